@@ -1,0 +1,1 @@
+"""Tells you, before import, whether Apache TVM will compile an ONNX model correctly."""

@@ -1,0 +1,86 @@
+"""What a rule is. Its docstring is its page in the reference and under `--explain`."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from .finding import Finding, Severity
+
+if TYPE_CHECKING:
+    from ..graph.node import Node, Value
+    from .site import Site, Subject
+
+
+class Effect(Enum):
+    """What stock TVM does about a problem."""
+
+    IMPORT = "would stop at import"
+    BUILD = "would stop at build"
+    RUN = "would build it, then fail to run it"
+    RESULT = "would build it, and silently give a wrong result"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a rule found. The analysis adds the place, the chain and the release."""
+
+    message: str
+    help: str
+    effect: Effect | None = None
+    input: int | None = None
+    """The index of the input at fault."""
+    cause: Value | None = None
+    """The value that the trouble starts from."""
+    severity: Severity | None = None
+    """Where this case is milder or graver than the rule's usual one."""
+    node: Node | None = None
+    """The place, for a rule that looks at the whole model."""
+
+
+class Rule:
+    """A rule that the pipeline raises itself; `NodeRule` and `ModelRule` look for their own problems."""
+
+    code: ClassVar[str]
+    severity: ClassVar[Severity] = "error"
+    opt_in: ClassVar[bool] = False
+    """Whether it is off until it is selected or given options."""
+    undecided: ClassVar[bool] = False
+    """Whether it says "cannot tell" rather than "wrong"."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Its options, with their default values."""
+
+    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
+        self.options = {**self.defaults, **(options or {})}
+
+    @classmethod
+    def name(cls) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
+
+    @classmethod
+    def explanation(cls) -> str:
+        """Markdown whose first line is a summary."""
+        return inspect.cleandoc(cls.__doc__ or "")
+
+    @classmethod
+    def finding(cls, message: str, help: str, **details: Any) -> Finding:
+        details = {"severity": cls.severity, "undecided": cls.undecided} | details
+        return Finding(code=cls.code, rule=cls.name(), message=message, help=help, **details)
+
+
+class NodeRule(Rule):
+    ops: ClassVar[Collection[str] | None] = None
+    """The operators that it looks at; None for all."""
+
+    def check(self, site: Site) -> Problem | None:
+        """May raise `UnknownError`, as `Value.dims` and `Node.argument` do: that is no finding."""
+        raise NotImplementedError
+
+
+class ModelRule(Rule):
+    def check(self, subject: Subject) -> Iterable[Problem]:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""DYN: unsupported dynamic patterns."""

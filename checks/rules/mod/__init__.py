@@ -1,0 +1,1 @@
+"""MOD: unreadable or invalid models."""

@@ -1,0 +1,1 @@
+"""NUM: silently wrong results."""

@@ -1,0 +1,1 @@
+"""OPS: unsupported operators, attributes and types."""

@@ -1,0 +1,1 @@
+"""POL: release policy, off until configured."""

@@ -1,0 +1,1 @@
+"""SHP: non-constant shape inputs."""

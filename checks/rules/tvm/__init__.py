@@ -1,0 +1,1 @@
+"""TVM: failures of a real stage."""

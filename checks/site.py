@@ -1,0 +1,47 @@
+"""What rules get to look at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..config.profile import Profile
+from ..graph.model import Model
+from ..graph.node import Graph, Node, Value
+from ..graph.sizes import Sizes
+from .forecast.held import Blocker, Held
+
+
+@dataclass(frozen=True)
+class Target:
+    """The TVM that a model is judged for, and how the model is imported."""
+
+    profile: Profile
+    keep_params: bool = False
+
+
+@dataclass(slots=True)
+class Site:
+    """One node: what ONNX says of it (`node`, `sizes`) beside what TVM will make of it (`held`)."""
+
+    node: Node
+    sizes: Sizes
+    target: Target
+    held: Mapping[Value, Held]
+    """For the node's inputs and outputs, and every value before them."""
+    blocker: Blocker | None = None
+    """Why the forms of its inputs stop the node, if they do."""
+
+    @property
+    def profile(self) -> Profile:
+        return self.target.profile
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A whole model, after the forecast."""
+
+    model: Model
+    graph: Graph
+    target: Target
+    held: Mapping[Value, Held]

@@ -1,0 +1,1 @@
+"""Settings, and the facts about each TVM release."""

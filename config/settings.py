@@ -1,0 +1,35 @@
+"""The settings of one run, for one model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Stage = Literal["lint", "import", "build", "verify"]
+STAGES: tuple[Stage, ...] = ("lint", "import", "build", "verify")
+
+
+@dataclass(frozen=True)
+class Settings:
+    until: Stage = "verify"
+    tvm: str | None = None
+    keep_params: bool = False
+    dims: Mapping[str, int] = field(default_factory=dict)
+    shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Rule options, by rule name."""
+
+    inputs: tuple[Path, ...] = ()
+    input_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The lowest and highest value to generate for an input."""
+    target: str | None = None
+    pipeline: Literal["scheduled", "stock"] = "scheduled"
+    library: Path | None = None
+    timeout: float = 600
+    """Seconds for each real stage."""
+
+    fix: bool = False
+    unsafe_fixes: bool = False
+    diff: bool = False
+    output: Path | None = None
+    in_place: bool = False

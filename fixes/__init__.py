@@ -1,0 +1,1 @@
+"""Rewrites from ONNX to ONNX that make a model work in stock TVM."""

@@ -1,0 +1,1 @@
+"""Reading and writing models, and what ONNX says about their values."""

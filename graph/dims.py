@@ -1,0 +1,243 @@
+"""Symbolic dimensions: integer polynomials over named sizes, in one canonical form.
+
+Equal polynomials compare equal with `==`, and a constant one is a plain `int`. The simplifications here
+hold for all integers; those that need to know a size's bounds are in `sizes`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+
+class Atom(NamedTuple):
+    """A factor that arithmetic cannot see into: a symbol, or `//`, `min` or `max` of two dimensions."""
+
+    text: str
+    kind: str = "symbol"
+    operands: tuple[Dim, ...] = ()
+
+
+Monomial: TypeAlias = tuple[Atom, ...]
+
+# Nested expressions can double in size at each node; past this length one is treated as unknown.
+LONGEST_TEXT = 2000
+
+
+class Expression:
+    __slots__ = ("terms", "text")
+
+    def __init__(self, terms: Mapping[Monomial, int]) -> None:
+        self.terms = dict(sorted(terms.items(), key=lambda term: (-len(term[0]), _texts(term[0]))))
+        self.text = " + ".join(_term_text(*term) for term in self.terms.items()).replace("+ -", "- ")
+        if len(self.text) > LONGEST_TEXT:
+            raise OverflowError("the expression for a dimension grew too long")
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and self.text == other.text and self.terms == other.terms
+
+    def __add__(self, other: Dim) -> Dim:
+        return _collect([*self.terms.items(), *terms(other).items()])
+
+    def __mul__(self, other: Dim) -> Dim:
+        return _collect(
+            (tuple(sorted(left + right, key=lambda atom: atom.text)), a * b)
+            for left, a in self.terms.items()
+            for right, b in terms(other).items()
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Dim:
+        return self * -1
+
+    def __sub__(self, other: Dim) -> Dim:
+        return self + -other
+
+    def __rsub__(self, other: Dim) -> Dim:
+        return -self + other
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        return _floor_divide(self, other)
+
+    def __rfloordiv__(self, other: Dim) -> Dim:
+        return _floor_divide(other, self)
+
+    def __mod__(self, other: Dim) -> Dim:
+        return self - self // other * other
+
+    def __rmod__(self, other: Dim) -> Dim:
+        return other - other // self * self
+
+
+Dim: TypeAlias = int | Expression
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+def symbol(name: str) -> Expression:
+    return of_atom(Atom(name))
+
+
+def of_atom(atom: Atom) -> Expression:
+    return Expression({(atom,): 1})
+
+
+def as_atom(dim: Dim) -> Atom | None:
+    """The atom that a dimension consists of, if it is nothing more."""
+    match list(terms(dim).items()):
+        case [((atom,), 1)]:
+            return atom
+    return None
+
+
+def terms(dim: Dim) -> Mapping[Monomial, int]:
+    if isinstance(dim, Expression):
+        return dim.terms
+    return {(): dim} if dim else {}
+
+
+def atoms(dim: Dim) -> Iterator[Atom]:
+    """Every atom of a dimension, at any depth."""
+    for monomial in terms(dim):
+        for atom in monomial:
+            yield atom
+            for operand in atom.operands:
+                yield from atoms(operand)
+
+
+def symbols(*dims: Dim) -> list[str]:
+    """The names that dimensions depend on, in order of appearance."""
+    return list(dict.fromkeys(atom.text for dim in dims for atom in atoms(dim) if not atom.operands))
+
+
+def is_static(dims: Iterable[Dim]) -> bool:
+    return all(isinstance(dim, int) for dim in dims)
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    result: Dim = 1
+    for dim in dims:
+        result = result * dim
+    return result
+
+
+def ceil_divide(dividend: Dim, divisor: Dim) -> Dim:
+    """For a positive divisor."""
+    return (dividend + divisor - 1) // divisor
+
+
+def minimum(a: Dim, b: Dim) -> Dim:
+    return _extreme("min", a, b)
+
+
+def maximum(a: Dim, b: Dim) -> Dim:
+    return _extreme("max", a, b)
+
+
+def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
+    """The polynomial that gives `dividend` when multiplied by `divisor`, if there is one."""
+    if divisor == 0:
+        return None
+    lead, lead_factor = next(iter(terms(divisor).items()))
+    quotient: Dim = 0
+    while dividend != 0:
+        monomial, factor = next(iter(terms(dividend).items()))
+        rest = list(monomial)
+        for atom in lead:
+            if atom not in rest:
+                return None
+            rest.remove(atom)
+        if factor % lead_factor:
+            return None
+        step = _collect([(tuple(rest), factor // lead_factor)])
+        quotient, dividend = quotient + step, dividend - step * divisor
+    return quotient
+
+
+def rebuild(dim: Dim, replace: Callable[[Atom], Dim]) -> Dim:
+    """The dimension with each of its outermost atoms replaced."""
+    if isinstance(dim, int):
+        return dim
+    return sum((factor * product(map(replace, monomial)) for monomial, factor in dim.terms.items()), 0)
+
+
+OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {"//": lambda a, b: a // b, "min": minimum, "max": maximum}
+
+
+def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
+    """The dimension with symbols replaced: an `int` if `values` has an `int` for each of them."""
+
+    def replace(atom: Atom) -> Dim:
+        if atom.operands:
+            return OPERATIONS[atom.kind](*(substitute(operand, values) for operand in atom.operands))
+        return values.get(atom.text, of_atom(atom))
+
+    return rebuild(dim, replace)
+
+
+def shape_text(shape: Shape | None) -> str:
+    return "[...]" if shape is None else f"[{','.join(map(str, shape))}]"
+
+
+def _collect(parts: Iterable[tuple[Monomial, int]]) -> Dim:
+    total: dict[Monomial, int] = {}
+    for monomial, factor in parts:
+        total[monomial] = total.get(monomial, 0) + factor
+    total = {monomial: factor for monomial, factor in total.items() if factor}
+    return Expression(total) if any(total) else total.get((), 0)
+
+
+def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
+    if isinstance(divisor, Expression):
+        return 0 if dividend == 0 else _quotient_atom(dividend, divisor)
+    if divisor < 0:
+        return -dividend // -divisor
+    parts = terms(dividend).items()
+    whole = _collect((m, factor // divisor) for m, factor in parts if not m or factor % divisor == 0)
+    rest = dividend - whole * divisor
+    if isinstance(rest, int):
+        return whole
+    offset = rest.terms.get((), 0)
+    if (common := math.gcd(divisor, *(factor for m, factor in rest.terms.items() if m))) > 1:
+        return whole + _collect((m, factor // common) for m, factor in rest.terms.items()) // (
+            divisor // common
+        )
+    match as_atom(rest - offset):
+        case Atom(kind="//", operands=(inner, int(inner_divisor))):
+            return whole + (inner + offset * inner_divisor) // (inner_divisor * divisor)
+    return whole + _quotient_atom(rest, divisor)
+
+
+def _quotient_atom(dividend: Dim, divisor: Dim) -> Expression:
+    return of_atom(Atom(f"({_grouped(dividend)}//{_grouped(divisor)})", "//", (dividend, divisor)))
+
+
+def _extreme(kind: str, a: Dim, b: Dim) -> Dim:
+    if isinstance(difference := a - b, int):
+        return a if (difference < 0) == (kind == "min") else b
+    for one, other in ((a, b), (b, a)):
+        if (atom := as_atom(one)) and atom.kind == kind and other in atom.operands:
+            return one
+    a, b = sorted((a, b), key=lambda dim: (isinstance(dim, int), str(dim)))
+    return of_atom(Atom(f"{kind}({a}, {b})", kind, (a, b)))
+
+
+def _texts(monomial: Monomial) -> list[str]:
+    return [atom.text for atom in monomial]
+
+
+def _term_text(monomial: Monomial, factor: int) -> str:
+    names = "*".join(_texts(monomial))
+    return {1: names, -1: f"-{names}"}.get(factor, f"{factor}*{names}") if names else str(factor)
+
+
+def _grouped(dim: Dim) -> str:
+    return str(dim) if isinstance(dim, int) or as_atom(dim) else f"({dim})"

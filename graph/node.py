@@ -1,0 +1,186 @@
+"""Graphs, nodes and values, with what ONNX says each value is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnx
+
+from .dims import Dim, Shape
+from .sizes import Sizes
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    name: str
+    dtype: int = onnx.TensorProto.UNDEFINED
+    shape: Shape | None = None
+    """None when even the rank is unknown."""
+    contents: np.ndarray | None = None
+    """The elements of a small tensor. An object array holds dimensions, and None for unknown elements."""
+    elements: list[Value] | None = None
+    """The tensors of a sequence of known length."""
+    is_tensor: bool = True
+    is_static: bool = False
+    """Whether the contents are the same in every run, known here or not."""
+    is_initializer: bool = False
+    is_output: bool = False
+    """Whether a graph or subgraph returns it."""
+    read: Callable[[], np.ndarray] | None = None
+    """Reads a stored tensor of any size."""
+    producer: Node | None = field(default=None, repr=False)
+    consumers: list[Node] = field(default_factory=list, repr=False)
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def dims(self) -> Shape:
+        """The shape, for code that cannot go on without it."""
+        if self.shape is None:
+            raise UnknownError(f"the rank of {self.name} is unknown")
+        return self.shape
+
+    @property
+    def numpy_dtype(self) -> np.dtype:
+        if not self.dtype:
+            raise UnknownError(f"the type of {self.name} is unknown")
+        return onnx.helper.tensor_dtype_to_np_dtype(self.dtype)
+
+    @property
+    def constant(self) -> np.ndarray | None:
+        """The contents of a small tensor, if all of them are plain numbers."""
+        return None if self.contents is None or self.contents.dtype == object else self.contents
+
+    @property
+    def items(self) -> list[Dim] | None:
+        """The flattened contents, if each element is a known number or dimension."""
+        if self.contents is None:
+            return None
+        items = self.contents.ravel().tolist()
+        return None if any(item is None for item in items) else items
+
+    @property
+    def is_used(self) -> bool:
+        return self.is_output or bool(self.consumers)
+
+
+class UnknownError(Exception):
+    """Something that a caller needs to know about a value is not known."""
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    proto: onnx.NodeProto = field(repr=False)
+    op: str
+    domain: str
+    """Empty for standard operators."""
+    opset: int
+    inputs: list[Value | None] = field(repr=False)
+    outputs: list[Value] = field(repr=False)
+    """An omitted output is a value with an empty name."""
+    attributes: dict[str, Any] = field(repr=False)
+    """Those that the file spells out, decoded: text is `str`, lists are `list`."""
+    subgraphs: dict[str, Graph] = field(default_factory=dict, repr=False)
+    """By attribute name. A call of a local function has the function's instance under `FUNCTION_BODY`."""
+
+    @property
+    def name(self) -> str:
+        """The node's name, or that of its first output if it has none."""
+        return self.proto.name or next((value.name for value in self.outputs if value.name), self.op)
+
+    @property
+    def schema(self) -> onnx.defs.OpSchema | None:
+        return find_schema(self.op, self.opset, self.domain)
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        """An attribute's value, else the default that the spec gives it, else `default`."""
+        if name in self.attributes:
+            return self.attributes[name]
+        return _defaults(self.op, self.opset, self.domain).get(name, default)
+
+    def input(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def operand(self, index: int) -> Value:
+        """An input that must be there."""
+        if (value := self.input(index)) is None:
+            raise UnknownError(f"{self.name} has no input {index}")
+        return value
+
+    @property
+    def operands(self) -> list[Value]:
+        return [value for value in self.inputs if value is not None]
+
+    def input_name(self, index: int) -> str:
+        """What the spec calls an input."""
+        names = input_names(self.op, self.opset, self.domain)
+        return names[min(index, len(names) - 1)] if names else f"input {index}"
+
+    def argument(self, name: str) -> list[Any] | None:
+        """A list such as `axes`, be it an attribute or an input in this opset; None if it is not given."""
+        if name in self.attributes:
+            given = self.attributes[name]
+            return given if isinstance(given, list) else [given]
+        names = input_names(self.op, self.opset, self.domain)
+        if name not in names or (value := self.input(names.index(name))) is None:
+            return None
+        if value.shape == (0,):
+            return []
+        if (items := value.items) is None:
+            raise UnknownError(f"the {name} of {self.name} are known only at run time")
+        return items
+
+
+FUNCTION_BODY = "function"
+
+
+@dataclass(eq=False, slots=True)
+class Graph:
+    inputs: list[Value]
+    """What a caller must supply: no initializers."""
+    initializers: list[Value]
+    nodes: list[Node]
+    outputs: list[Value]
+    sizes: Sizes
+    """What the graph demands of its dimensions."""
+
+    def walk(self) -> Iterator[Node]:
+        """Every node, those of subgraphs and function calls included."""
+        for node in self.nodes:
+            yield node
+            for subgraph in node.subgraphs.values():
+                yield from subgraph.walk()
+
+
+@cache
+def find_schema(op: str, opset: int, domain: str = "") -> onnx.defs.OpSchema | None:
+    try:
+        return onnx.defs.get_schema(op, opset, domain)
+    except onnx.defs.SchemaError:
+        return None
+
+
+@cache
+def input_names(op: str, opset: int, domain: str = "") -> tuple[str, ...]:
+    schema = find_schema(op, opset, domain)
+    return tuple(formal.name for formal in schema.inputs) if schema else ()
+
+
+def decode_attribute(attribute: onnx.AttributeProto) -> Any:
+    value = onnx.helper.get_attribute_value(attribute)
+    if attribute.type == onnx.AttributeProto.STRINGS:
+        return [text.decode(errors="replace") for text in value]
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+@cache
+def _defaults(op: str, opset: int, domain: str) -> dict[str, Any]:
+    schema = find_schema(op, opset, domain)
+    formals = schema.attributes if schema else {}
+    return {name: decode_attribute(f.default_value) for name, f in formals.items() if f.default_value.type}

@@ -1,0 +1,1 @@
+"""The real stages: the only code that imports TVM."""

@@ -1,0 +1,1 @@
+"""The command, the Python API, the pipeline and the reports."""
