@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..graph.origin import Origin
+
 Severity = Literal["error", "warning", "note"]
 
 
@@ -26,16 +28,6 @@ class Step:
     op: str | None = None
     sources: tuple[str, ...] = ()
     """The values that the node reads."""
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The Python that a node was exported from."""
-
-    module: str | None = None
-    file: str | None = None
-    line: int | None = None
-    function: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,39 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from . import protos, storage, wire
+
 
 @dataclass(frozen=True)
 class Model:
-    """`proto` refers to its large tensors instead of holding them, so it is cheap to copy and to pickle."""
+    """`proto` refers to its large tensors instead of holding them, so it is cheap to copy and to pickle.
+
+    Only `array` and `with_weights` can follow those references. `proto` may be the caller's: edit a copy.
+    """
 
     proto: onnx.ModelProto
     path: Path | None = None
 
     def array(self, tensor: onnx.TensorProto) -> np.ndarray:
-        """The contents of one of the model's tensors, read from wherever they are."""
-        return numpy_helper.to_array(tensor, str(self.path.parent) if self.path else "")
+        """The contents of one of the model's tensors. Raises `ModelError` if they are missing."""
+        if storage.is_on_disk(tensor):
+            reference, tensor = tensor, onnx.TensorProto()
+            tensor.CopyFrom(reference)
+            self.embed(tensor)
+        return numpy_helper.to_array(tensor)
+
+    def with_weights(self) -> onnx.ModelProto:
+        """A copy that holds all its data, as `onnx.load` gives it. Past 2 GB it cannot be serialised."""
+        proto = protos.copy_of(self.proto)
+        for tensor in filter(storage.is_on_disk, protos.tensors(proto)):
+            self.embed(tensor)
+        return proto
+
+    def embed(self, tensor: onnx.TensorProto) -> None:
+        """Reads the data that a copy of one of the model's tensors refers to into that copy."""
+        span = storage.locate(tensor, self.path)
+        storage.detach(tensor)
+        if span.field == storage.RAW_DATA:
+            tensor.raw_data = span.read()
+        else:
+            tensor.MergeFromString(wire.header(span.field, span.length) + span.read())
