@@ -1,0 +1,5 @@
+"""A model that passed, for use in the caller's own process."""
+
+
+class Compiled:
+    pass
