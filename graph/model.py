@@ -1,6 +1,7 @@
 """A model as onnxlint holds it: the graph in memory, the large tensors left on disk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,15 @@ from . import protos, storage, wire
 class Model:
     """`proto` refers to its large tensors instead of holding them, so it is cheap to copy and to pickle.
 
-    Only `array` and `with_weights` can follow those references. `proto` may be the caller's: edit a copy.
+    Only `array` and `with_weights` can follow those references, and only with the same `path`.
     """
 
     proto: onnx.ModelProto
     path: Path | None = None
+
+    @cached_property
+    def files(self) -> storage.Storage:
+        return storage.Storage(self.path)
 
     def array(self, tensor: onnx.TensorProto) -> np.ndarray:
         """The contents of one of the model's tensors. Raises `ModelError` if they are missing."""
@@ -37,8 +42,8 @@ class Model:
 
     def embed(self, tensor: onnx.TensorProto) -> None:
         """Reads the data that a copy of one of the model's tensors refers to into that copy."""
-        span = storage.locate(tensor, self.path)
-        storage.detach(tensor)
+        span = self.files.locate(tensor)
+        storage.clear(tensor)
         if span.field == storage.RAW_DATA:
             tensor.raw_data = span.read()
         else:

@@ -6,38 +6,34 @@ from typing import BinaryIO, NamedTuple
 import onnx
 from google.protobuf.message import DecodeError
 
-LENGTH_DELIMITED = 2
+_VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _LONGEST_VARINT = 10
 
-TENSOR = onnx.TensorProto.DESCRIPTOR.name
-_HOLDERS = (
-    onnx.ModelProto,
-    onnx.TrainingInfoProto,
-    onnx.FunctionProto,
-    onnx.GraphProto,
-    onnx.NodeProto,
-    onnx.AttributeProto,
-    onnx.SparseTensorProto,
-)
-_ON_THE_WAY = {TENSOR, *(holder.DESCRIPTOR.name for holder in _HOLDERS)}
+LARGEST_MESSAGE = 2**31 - 1
+
 ROUTES: dict[str, dict[int, str]] = {
-    holder.DESCRIPTOR.name: {
-        field.number: field.message_type.name
-        for field in holder.DESCRIPTOR.fields
-        if field.message_type and field.message_type.name in _ON_THE_WAY
-    }
-    for holder in _HOLDERS
+    "model": {
+        onnx.ModelProto.GRAPH_FIELD_NUMBER: "graph",
+        onnx.ModelProto.FUNCTIONS_FIELD_NUMBER: "function",
+    },
+    "function": {onnx.FunctionProto.NODE_FIELD_NUMBER: "node"},
+    "graph": {onnx.GraphProto.NODE_FIELD_NUMBER: "node", onnx.GraphProto.INITIALIZER_FIELD_NUMBER: "tensor"},
+    "node": {onnx.NodeProto.ATTRIBUTE_FIELD_NUMBER: "attribute"},
+    "attribute": {
+        onnx.AttributeProto.T_FIELD_NUMBER: "tensor",
+        onnx.AttributeProto.G_FIELD_NUMBER: "graph",
+    },
 }
-"""For each message that can hold a tensor, the fields that lead to one, and their types."""
+"""For each kind of message, the fields that lead to weights, and their kinds."""
 
 
 class TruncatedError(DecodeError):
     """A field ends after the message that it is in."""
 
-    def __init__(self, end: int) -> None:
-        super().__init__(f"a field runs on to byte {end}")
-        self.end = end
+    def __init__(self, number: int, end: int, limit: int) -> None:
+        super().__init__(f"a field runs on to byte {end:,}, past the end of its message")
+        self.number, self.end, self.limit = number, end, limit
 
 
 class Field(NamedTuple):
@@ -49,40 +45,39 @@ class Field(NamedTuple):
     end: int
 
 
-def fields(file: BinaryIO, start: int, end: int, at_least: int = 0) -> Iterator[Field]:
-    """The length-delimited fields of the message at `start`, whose contents are not read."""
-    position = start
-    while position < end:
-        file.seek(position)
+def fields(file: BinaryIO, start: int, end: int, most: int, at_least: int = 0) -> Iterator[Field]:
+    """Among the first `most` fields of a message, those with `at_least` bytes of contents, unread."""
+    for _ in range(most):
+        if start >= end:
+            return
+        file.seek(start)
         head = file.read(2 * _LONGEST_VARINT)
         tag, used = _read_varint(head, 0)
         number, wire_type, size = tag >> 3, tag & 7, 0
-        if number == 0:
-            raise DecodeError(f"no field starts at byte {position}")
-        if wire_type == LENGTH_DELIMITED:
+        if number and wire_type == _LENGTH_DELIMITED:
             size, used = _read_varint(head, used)
-        elif wire_type == 0:
+        elif number and wire_type == _VARINT:
             _, used = _read_varint(head, used)
-        elif wire_type in _FIXED_SIZES:
+        elif number and wire_type in _FIXED_SIZES:
             used += _FIXED_SIZES[wire_type]
         else:
-            raise DecodeError(f"no field starts at byte {position}")
-        after = position + used + size
+            raise DecodeError(f"no field starts at byte {start:,}")
+        after = start + used + size
         if after > end:
-            raise TruncatedError(after)
-        if wire_type == LENGTH_DELIMITED and size >= at_least:
-            yield Field(number, position, position + used, after)
-        position = after
+            raise TruncatedError(number, after, end)
+        if wire_type == _LENGTH_DELIMITED and size >= at_least:
+            yield Field(number, start, start + used, after)
+        start = after
 
 
 def header(number: int, size: int) -> bytes:
     """What goes before the contents of a length-delimited field."""
-    return _varint(number << 3 | LENGTH_DELIMITED) + _varint(size)
+    return _varint(number << 3 | _LENGTH_DELIMITED) + _varint(size)
 
 
-def read_range(file: BinaryIO, start: int, end: int) -> bytes:
-    file.seek(start)
-    return file.read(end - start)
+def count_varints(packed: bytes) -> int:
+    """Each ends with the only one of its bytes that is below 0x80."""
+    return len(packed.translate(None, bytes(range(0x80, 0x100))))
 
 
 def _read_varint(data: bytes, index: int) -> tuple[int, int]:
