@@ -12,11 +12,15 @@ class Kind(Enum):
     INVALID_GRAPH = auto()
     UNSORTED = auto()
     INVALID_NODE = auto()
+    NONSTANDARD = auto()
     INVALID_TENSOR = auto()
     TOO_NEW = auto()
     PAST_LIMIT = auto()
     OUTSIDE_FOLDER = auto()
     MISSING_WEIGHTS = auto()
+
+
+_SURVIVABLE = (Kind.UNSORTED, Kind.NONSTANDARD, Kind.TOO_NEW, Kind.OUTSIDE_FOLDER, Kind.MISSING_WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,18 @@ class Fault:
     help: str
     node: onnx.NodeProto | None = None
 
+    @property
+    def is_fatal(self) -> bool:
+        """Whether the model cannot be analysed."""
+        return self.kind not in _SURVIVABLE
+
 
 class ModelError(Exception):
     """A fault that keeps a model, or one of its tensors, from being read."""
 
-    def __init__(self, kind: Kind, message: str, help: str, node: onnx.NodeProto | None = None) -> None:
-        super().__init__(kind, message, help, node)
-        self.fault = Fault(kind, message, help, node)
+    def __init__(self, kind: Kind, message: str, help: str) -> None:
+        super().__init__(kind, message, help)
+        self.fault = Fault(kind, message, help)
 
     def __str__(self) -> str:
         return self.fault.message

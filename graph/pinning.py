@@ -1,7 +1,7 @@
 """Gives dynamic dimensions the sizes that `--dim` and `--shape` ask for."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import onnx
@@ -29,12 +29,11 @@ def pin(model: Model, dims: Mapping[str, int], shapes: Mapping[str, Sequence[int
             for name, size in _pin_shape(value, shapes[value.name], dims):
                 implied[name].add(size)
     sizes = {name: min(found) for name, found in implied.items() if len(found) == 1} | dict(dims)
-    for body in protos.bodies(proto):
-        if isinstance(body, onnx.GraphProto):
-            for value in (*body.input, *body.output, *body.value_info):
-                for dim in _dimensions(value.type):
-                    if dim.dim_param in sizes:
-                        dim.dim_value = sizes[dim.dim_param]
+    for graph in protos.graphs(proto):
+        for value in (*graph.input, *graph.output, *graph.value_info):
+            for dim in protos.dimensions(value.type):
+                if dim.dim_param in sizes:
+                    dim.dim_value = sizes[dim.dim_param]
     return model if proto == model.proto else replace(model, proto=proto)
 
 
@@ -59,11 +58,3 @@ def _pin_shape(
             raise PinError(f"{refusal}: {dim.dim_param} is pinned to {dims[dim.dim_param]}")
         dim.dim_value = size
     return named
-
-
-def _dimensions(type_: onnx.TypeProto) -> Iterator[onnx.TensorShapeProto.Dimension]:
-    match type_.WhichOneof("value"):
-        case "tensor_type":
-            yield from type_.tensor_type.shape.dim
-        case "sequence_type" | "optional_type" as kind:
-            yield from _dimensions(getattr(type_, kind).elem_type)

@@ -9,18 +9,46 @@ Body = onnx.GraphProto | onnx.FunctionProto
 _GRAPH_TYPES = (onnx.AttributeProto.GRAPH, onnx.AttributeProto.GRAPHS)
 
 
+def name_of(node: onnx.NodeProto) -> str:
+    """The node's name, or that of its first output if it has none."""
+    return node.name or next(filter(None, node.output), node.op_type)
+
+
+def opsets(owner: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
+    """By domain; the standard one is empty. As in TVM, the first entry for a domain counts."""
+    return {domain_of(entry): entry.version for entry in reversed(owner.opset_import)}
+
+
+def domain_of(proto: onnx.NodeProto | onnx.FunctionProto | onnx.OperatorSetIdProto) -> str:
+    return "" if proto.domain == "ai.onnx" else proto.domain
+
+
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     for attribute in node.attribute:
         if attribute.type in _GRAPH_TYPES:
             yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
 
-def bodies(model: onnx.ModelProto) -> Iterator[Body]:
-    """The main graph, the local functions, and every subgraph in them."""
-    pending: list[Body] = [*reversed(model.functions), model.graph]
+def bodies(root: onnx.ModelProto | Body) -> Iterator[Body]:
+    """A graph, a function, or all those of a model, and every subgraph in them."""
+    pending: list[Body] = (
+        [*reversed(root.functions), root.graph] if isinstance(root, onnx.ModelProto) else [root]
+    )
     while pending:
         yield (body := pending.pop())
         pending.extend(graph for node in body.node if node.attribute for graph in subgraphs(node))
+
+
+def graphs(model: onnx.ModelProto) -> Iterator[onnx.GraphProto]:
+    return (body for body in bodies(model) if isinstance(body, onnx.GraphProto))
+
+
+def dimensions(type_: onnx.TypeProto) -> Iterator[onnx.TensorShapeProto.Dimension]:
+    match type_.WhichOneof("value"):
+        case "tensor_type":
+            yield from type_.tensor_type.shape.dim
+        case "sequence_type" | "optional_type" as kind:
+            yield from dimensions(getattr(type_, kind).elem_type)
 
 
 def tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:

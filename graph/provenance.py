@@ -64,14 +64,13 @@ def with_record(model: Model, record: Record) -> Model:
     return replace(model, proto=proto)
 
 
-def seal(path: Path) -> str:
+def seal(path: Path) -> None:
     """Fills in the hash of a file that was written with `UNSEALED`."""
     digest = _sha256([Span(path, 0, path.stat().st_size)])
     offset = _last_offset(path, UNSEALED)
     with path.open("rb+") as file:
         file.seek(offset)
         file.write(digest.encode())
-    return digest
 
 
 def untouched_record(path: Path) -> Record | None:

@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 import onnx
 from google.protobuf import json_format, text_format
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, EncodeError
+from onnx.serialization import registry
 
 from . import encoding, limits, protos, sniffing, wire
 from .faults import Kind, ModelError
@@ -24,7 +25,7 @@ _SYNTAX_ERRORS = (onnx.parser.ParseError, text_format.Error, json_format.Error, 
 def read_model(source: Path | onnx.ModelProto) -> Model:
     """The model as it is stored, not yet validated. Raises `ModelError` if there is none."""
     if isinstance(source, onnx.ModelProto):
-        return Model(protos.copy_of(source))
+        return Model(_own_copy(source))
     try:
         return Model(_read_file(source), source)
     except OSError as error:
@@ -36,8 +37,15 @@ def read_model(source: Path | onnx.ModelProto) -> Model:
 
 def text_format_of(path: Path) -> str | None:
     """The text format that a file's name stands for, as in `onnx.load`; None for binary."""
-    name = onnx.serialization.registry.get_format_from_file_extension(path.suffix.lower())
+    name = registry.get_format_from_file_extension(path.suffix.lower())
     return None if name == "protobuf" else name
+
+
+def _own_copy(proto: onnx.ModelProto) -> onnx.ModelProto:
+    try:
+        return encoding.parse_model(proto.SerializeToString())
+    except (EncodeError, DecodeError):  # over 2 GB, or nested too deep
+        return protos.copy_of(proto)
 
 
 def _read_file(path: Path) -> onnx.ModelProto:
@@ -93,7 +101,7 @@ def _parse_text(file: BinaryIO, size: int, format_: str) -> onnx.ModelProto:
     try:
         text = data.decode(json.detect_encoding(data))
         with warnings.catch_warnings(action="ignore"):  # that the format is experimental
-            proto = onnx.serialization.registry.get(format_).deserialize_proto(text, onnx.ModelProto())
+            proto = registry.get(format_).deserialize_proto(text, onnx.ModelProto())
         return encoding.parse_model(proto.SerializeToString())
     except (RecursionError, DecodeError) as error:
         raise limits.too_deep() from error

@@ -1,5 +1,6 @@
 """Writes a model, streaming the weights that are still on disk."""
 
+import filecmp
 import hashlib
 import io
 import os
@@ -12,6 +13,7 @@ from typing import BinaryIO, Self
 
 import onnx
 from onnx import numpy_helper
+from onnx.serialization import registry
 
 from . import protos, storage, wire
 from .model import Model
@@ -56,11 +58,15 @@ class Draft:
         pieces = _splice(model, data, "model", 0, len(data))
         if format_ := text_format_of(self.destination):
             whole = onnx.ModelProto.FromString(b"".join(chunks(pieces)))
-            pieces = [onnx.serialization.registry.get(format_).serialize_proto(whole)]
+            pieces = [registry.get(format_).serialize_proto(whole)]
         with self._create(self.path, like=model.path) as file:
             file.writelines(chunks(pieces))
 
     def commit(self) -> None:
+        """Puts the draft in its place. A file that is the same already keeps its time stamp."""
+        if self.destination.is_file() and filecmp.cmp(self.path, self.destination, shallow=False):
+            self._leftovers = [self.path]
+            return
         with self.path.open("rb+") as file:
             os.fsync(file.fileno())
         # An interruption just after the rename must not take the new model's weights away.

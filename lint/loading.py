@@ -1,19 +1,85 @@
 """Reads and validates a model, and reports what is wrong with it as findings."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
 
-from ..checks.finding import Finding
+from ..checks.finding import Finding, Fix
+from ..checks.rule import Rule
+from ..checks.rules.mod.data_outside_folder import DataOutsideFolder
+from ..checks.rules.mod.invalid_graph import InvalidGraph
+from ..checks.rules.mod.invalid_node import InvalidNode
+from ..checks.rules.mod.invalid_tensor import InvalidTensor
+from ..checks.rules.mod.lfs_pointer import LfsPointer
+from ..checks.rules.mod.newer_version import NewerVersion
+from ..checks.rules.mod.nonstandard_model import NonstandardModel
+from ..checks.rules.mod.past_limit import PastLimit
+from ..checks.rules.mod.stale_fix import StaleFix
 from ..checks.rules.mod.unreadable_model import UnreadableModel
-from ..graph.faults import ModelError
+from ..checks.rules.mod.unsorted_nodes import UnsortedNodes
+from ..checks.rules.par.missing_weights import MissingWeights
+from ..graph import protos, provenance
+from ..graph.faults import Fault, Kind, ModelError
 from ..graph.model import Model
+from ..graph.origin import origin_of
 from ..graph.reading import read_model
+from ..graph.validity import validate
+
+SORT = Fix("safe", "sort the nodes")
+
+_RULES: dict[Kind, type[Rule]] = {
+    Kind.UNREADABLE: UnreadableModel,
+    Kind.LFS_POINTER: LfsPointer,
+    Kind.INVALID_GRAPH: InvalidGraph,
+    Kind.UNSORTED: UnsortedNodes,
+    Kind.INVALID_NODE: InvalidNode,
+    Kind.NONSTANDARD: NonstandardModel,
+    Kind.INVALID_TENSOR: InvalidTensor,
+    Kind.TOO_NEW: NewerVersion,
+    Kind.PAST_LIMIT: PastLimit,
+    Kind.OUTSIDE_FOLDER: DataOutsideFolder,
+    Kind.MISSING_WEIGHTS: MissingWeights,
+}
 
 
 def load(source: Path | onnx.ModelProto) -> tuple[Model | None, list[Finding]]:
     """The model is None if it cannot be analysed. It may come with findings: then linting goes on."""
     try:
-        return read_model(source), []
+        model = read_model(source)
     except ModelError as error:
-        return None, [UnreadableModel.finding(error.fault.message, error.fault.help)]
+        return None, [finding_of(error.fault)]
+    faults = validate(model)
+    if any(fault.is_fatal for fault in faults):
+        return None, [finding_of(fault) for fault in faults if fault.kind != Kind.UNSORTED]
+    return model, [*map(finding_of, faults), *_stale_fixes(model)]
+
+
+def finding_of(fault: Fault) -> Finding:
+    node = fault.node
+    place = {"node": protos.name_of(node), "op": node.op_type, "origin": origin_of(node)} if node else {}
+    fix = SORT if fault.kind == Kind.UNSORTED else None
+    return _RULES[fault.kind].finding(fault.message, fault.help, fix=fix, **place)
+
+
+def _stale_fixes(model: Model) -> Iterator[Finding]:
+    """Looks both ways: from a fixed model to its source, and from a source to its fixed model."""
+    if (path := model.path) is None:
+        return
+    with suppress(ModelError, OSError):  # a file that cannot be read is reported when it is linted itself
+        if (source := provenance.source_of(model)) and provenance.is_stale(model, read_model(source)):
+            yield _stale(path, source)
+    with suppress(ModelError, OSError):
+        # Hashing reads the weights: spare a source that has not been touched since it was fixed.
+        if (side := provenance.side_path(path)).stat().st_mtime_ns <= path.stat().st_ctime_ns:
+            fixed = read_model(side)
+            if provenance.source_of(fixed) == path and provenance.is_stale(fixed, model):
+                yield _stale(side, path)
+
+
+def _stale(fixed: Path, source: Path) -> Finding:
+    return StaleFix.finding(
+        f"{fixed.name} is stale: {source.name} has changed since it was fixed",
+        f"run --fix on {source.name} again, or delete {fixed.name}",
+    )

@@ -1,0 +1,144 @@
+"""Runs onnx's own checker and inference on a stand-in, and sorts their complaints by what TVM does."""
+
+import re
+from collections.abc import Iterator
+
+import onnx
+from onnx import AttributeProto
+from onnx.checker import C, ValidationError
+from onnx.shape_inference import InferenceError
+
+from .. import protos
+from ..faults import Fault, Kind
+from ..model import Model
+from . import annotations
+from .stand_in import OPAQUE, StandIn
+
+# Besides its own errors, onnx lets through those of the C++ library, and messages that are not UTF-8.
+_REFUSALS = (
+    ValidationError,
+    InferenceError,
+    RuntimeError,
+    ValueError,
+    IndexError,
+    OverflowError,
+    MemoryError,
+)
+
+_TOLERATED = re.compile("has unsupported type|single static assignment|is not an output of any node in graph")
+"""Complaints about models that TVM may well run as their author meant."""
+_INCONCLUSIVE = "Cannot parse data from external tensors"
+_NOISE = re.compile(
+    r"\[\w+Error\]|Inference error\(s\):|\(op_type:[^<]*<node \d+>\):"
+    r"|Node ?\(<node \d+>\)('s)?|<node \d+> ?:?"
+)
+_WIDENED = {AttributeProto.INT: AttributeProto.FLOAT, AttributeProto.INTS: AttributeProto.FLOATS}
+_HELP = {
+    Kind.INVALID_NODE: "correct the node, or export the model again",
+    Kind.INVALID_GRAPH: "correct the graph, or export the model again",
+    Kind.NONSTANDARD: "make the model valid: ONNX Runtime refuses it, so TVM's result cannot be verified",
+}
+
+
+def check_with_onnx(model: Model) -> Iterator[Fault]:
+    annotations.mend_labels(model.proto)
+    stand_in = StandIn(model)
+    faults = list(_check_structure(stand_in))
+    yield from faults
+    if not any(fault.is_fatal for fault in faults):
+        yield from _check_types(model, stand_in)
+
+
+def _check_structure(stand_in: StandIn) -> Iterator[Fault]:
+    if _structure_complaint(stand_in.proto) is None:
+        return
+    # The checker stops at its first complaint: asking node by node gets all of them.
+    faults = [
+        fault
+        for (node, opsets), original in zip(stand_in.nodes, stand_in.originals, strict=True)
+        for fault in _check_node(node, opsets, original)
+    ]
+    yield from faults
+    if not any(fault.is_fatal for fault in faults) and (complaint := _structure_complaint(stand_in.proto)):
+        kind = Kind.NONSTANDARD if _TOLERATED.search(complaint) else Kind.INVALID_GRAPH
+        yield _fault(kind, complaint, next(iter(stand_in.nodes_named_in(complaint)), None))
+
+
+def _structure_complaint(proto: onnx.ModelProto) -> str | None:
+    proto = protos.copy_of(proto)
+    for value in (*proto.graph.input, *proto.graph.output):  # the checker insists on shapes; TVM does not
+        value.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, []))
+    for body in protos.bodies(proto):
+        del body.value_info[:]
+    try:
+        onnx.checker.check_model(proto)
+    except _REFUSALS as error:
+        return str(error)
+    return None
+
+
+def _check_node(node: onnx.NodeProto, opsets: dict[str, int], original: onnx.NodeProto) -> Iterator[Fault]:
+    if onnx.defs.has(node.op_type, opsets[node.domain], node.domain):
+        schema = onnx.defs.get_schema(node.op_type, opsets[node.domain], node.domain)
+        for problem in _mend_attributes(node, schema):
+            yield Fault(Kind.NONSTANDARD, problem, _HELP[Kind.NONSTANDARD], original)
+    alone = onnx.NodeProto()
+    alone.CopyFrom(node)
+    for graph in protos.subgraphs(alone):
+        graph.CopyFrom(onnx.GraphProto(name="checked apart"))
+    context = C.CheckerContext()
+    context.ir_version, context.opset_imports = onnx.IR_VERSION, opsets
+    try:
+        onnx.checker.check_node(alone, context)
+    except _REFUSALS as error:
+        yield _fault(Kind.INVALID_NODE, str(error), original)
+
+
+def _mend_attributes(node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> Iterator[str]:
+    """Takes out of a stand-in's node the mistakes that TVM overlooks, and describes them."""
+    formals = schema.attributes
+    for attribute in list(node.attribute):
+        name = attribute.name
+        if name not in formals:
+            if name and not name.startswith("__") and not any(protos.subgraphs(node)):
+                yield f"{node.op_type} has no attribute {name} in this opset"
+                node.attribute.remove(attribute)
+        elif (wanted := _WIDENED.get(attribute.type)) == int(formals[name].type):
+            yield f"attribute {name} of {node.op_type} is an integer, and should be a float"
+            one = wanted == AttributeProto.FLOAT
+            value = float(attribute.i) if one else list(map(float, attribute.ints))
+            attribute.CopyFrom(onnx.helper.make_attribute(name, value, attr_type=wanted))
+
+
+def _check_types(model: Model, stand_in: StandIn) -> Iterator[Fault]:
+    result = _infer(stand_in.proto)
+    if is_stale := isinstance(result, str):
+        annotations.strip(stand_in.proto)
+        result = _infer(stand_in.proto)
+    if not isinstance(result, str):
+        if is_stale or annotations.lacks_output_types(model.proto.graph):
+            annotations.adopt(model.proto, result, keep_value_info=not is_stale)
+    elif _INCONCLUSIVE not in result:
+        yield _type_fault(stand_in, result)
+
+
+def _infer(proto: onnx.ModelProto) -> onnx.ModelProto | str:
+    """The model with its types, or the first complaint; later ones mostly follow from it."""
+    try:
+        return onnx.shape_inference.infer_shapes(proto, check_type=True, strict_mode=True)
+    except _REFUSALS as error:
+        return re.split(r"\n(?=\(op_type:)", str(error))[0]
+
+
+def _type_fault(stand_in: StandIn, complaint: str) -> Fault:
+    nodes = stand_in.nodes_named_in(complaint)
+    # Shapes that clash in a branch do no harm if the branch is never taken.
+    in_branch = any(node.op_type == "If" for node in nodes[:-1]) and "TypeInferenceError" not in complaint
+    kind = Kind.NONSTANDARD if in_branch or _TOLERATED.search(complaint) else Kind.INVALID_NODE
+    return _fault(kind, complaint, nodes[-1] if nodes else None)
+
+
+def _fault(kind: Kind, complaint: str, node: onnx.NodeProto | None) -> Fault:
+    reason = " ".join(_NOISE.sub("", complaint.partition("==> Context:")[0]).split())
+    subject = f"this {node.op_type}" if node else "the model"
+    return Fault(kind, f"{subject} is not valid ONNX: {reason[:400].replace(OPAQUE, '')}", _HELP[kind], node)

@@ -1,0 +1,65 @@
+"""Versions, and the graph's inputs and outputs."""
+
+from collections.abc import Iterator
+
+import onnx
+
+from .. import protos
+from ..faults import Fault, Kind
+from ..model import Model
+
+OLDEST_IR = 3
+"""TVM refuses older models."""
+
+_EXPORT = "export the model again with a current exporter"
+_UPGRADE = "upgrade the onnx package, or export the model for an older version"
+
+
+def check_header(model: Model) -> Iterator[Fault]:
+    yield from _versions(model.proto)
+    yield from _interface(model.proto.graph)
+
+
+def _versions(proto: onnx.ModelProto) -> Iterator[Fault]:
+    if not proto.HasField("graph"):
+        yield Fault(Kind.UNREADABLE, "the model has no graph", _EXPORT)
+        return
+    if proto.ir_version < OLDEST_IR:
+        message = f"the model has IR version {proto.ir_version}, and TVM needs at least {OLDEST_IR}"
+        yield Fault(Kind.INVALID_GRAPH, message, _EXPORT)
+    elif proto.ir_version > onnx.IR_VERSION:
+        yield _too_new("IR version", proto.ir_version, onnx.IR_VERSION)
+    opset = protos.opsets(proto).get("")
+    if opset is None:
+        if not proto.opset_import or any(not protos.domain_of(node) for node in proto.graph.node):
+            message = "the model imports no opset, so its operators have no defined meaning"
+            yield Fault(Kind.INVALID_GRAPH, message, f"if the file is not cut short, {_EXPORT}")
+    elif opset < 1:
+        yield Fault(Kind.INVALID_GRAPH, f"the model imports opset {opset}, which does not exist", _EXPORT)
+    elif opset > onnx.defs.onnx_opset_version():
+        yield _too_new("opset", opset, onnx.defs.onnx_opset_version())
+
+
+def _too_new(what: str, version: int, newest: int) -> Fault:
+    message = f"{what} {version} is newer than {newest}, the newest that onnx {onnx.__version__} knows"
+    return Fault(Kind.TOO_NEW, message, _UPGRADE)
+
+
+def _interface(graph: onnx.GraphProto) -> Iterator[Fault]:
+    if not graph.output:
+        yield Fault(Kind.INVALID_GRAPH, "the graph has no outputs, so it computes nothing", _EXPORT)
+    stored = {tensor.name for tensor in graph.initializer}
+    for value in graph.input:
+        if value.name not in stored and not _is_complete(value.type):
+            message = f"input {value.name} has no valid element type"
+            yield Fault(Kind.INVALID_GRAPH, message, "declare the input's type, or export the model again")
+
+
+def _is_complete(type_: onnx.TypeProto) -> bool:
+    match type_.WhichOneof("value"):
+        case "tensor_type" | "sparse_tensor_type" as kind:
+            return getattr(type_, kind).elem_type in onnx.helper.get_all_tensor_dtypes()
+        case "sequence_type" | "optional_type" as kind:
+            return _is_complete(getattr(type_, kind).elem_type)
+        case other:
+            return other is not None

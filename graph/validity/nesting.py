@@ -1,0 +1,72 @@
+"""Subgraphs and calls of local functions: no recursion, and within the limits once expanded."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import onnx
+
+from .. import limits, protos
+from ..faults import Fault, Kind, ModelError
+from ..model import Model
+
+FunctionKey = tuple[str, str, str]
+
+
+class Extent(NamedTuple):
+    nodes: int
+    levels: int
+    """Of subgraphs and calls below a body."""
+
+
+def check_nesting(model: Model) -> Iterator[Fault]:
+    """Also drops the functions that nothing calls: valid or not, they make no difference to TVM."""
+    functions = model.proto.functions
+    expansion = _Expansion({_key(function): function for function in functions})
+    if expansion.measure(model.proto.graph, depth=0).nodes > limits.NODES:
+        yield Fault(
+            Kind.PAST_LIMIT,
+            f"the model has more than {limits.NODES:,} nodes, once its functions are expanded",
+            "split the model, or export it with fewer steps unrolled",
+        )
+    if len(called := [f for f in functions if _key(f) in expansion.extents]) < len(functions):
+        del functions[:]
+        functions.extend(called)
+
+
+def _key(function: onnx.FunctionProto) -> FunctionKey:
+    return function.domain, function.name, function.overload
+
+
+class _Expansion:
+    def __init__(self, functions: dict[FunctionKey, onnx.FunctionProto]) -> None:
+        self.functions = functions
+        self.extents: dict[FunctionKey, Extent] = {}
+        self.calling: list[FunctionKey] = []
+
+    def measure(self, body: protos.Body, depth: int) -> Extent:
+        if depth > limits.NESTING:
+            raise limits.too_deep()
+        inner: list[Extent] = []
+        for node in body.node:
+            if node.attribute:
+                inner += [self.measure(graph, depth + 1) for graph in protos.subgraphs(node)]
+            if self.functions and (key := (node.domain, node.op_type, node.overload)) in self.functions:
+                inner.append(self.call(key, depth + 1))
+        levels = max((extent.levels + 1 for extent in inner), default=0)
+        if depth + levels > limits.NESTING:
+            raise limits.too_deep()
+        return Extent(len(body.node) + sum(extent.nodes for extent in inner), levels)
+
+    def call(self, key: FunctionKey, depth: int) -> Extent:
+        if key in self.calling:
+            path = " → ".join(name for _, name, _ in [*self.calling[self.calling.index(key) :], key])
+            raise ModelError(
+                Kind.INVALID_GRAPH,
+                f"function {key[1]} is recursive, which ONNX forbids: {path}",
+                "write the recursion as a Loop, or unroll it",
+            )
+        if key not in self.extents:
+            self.calling.append(key)
+            self.extents[key] = self.measure(self.functions[key], depth)
+            self.calling.pop()
+        return self.extents[key]

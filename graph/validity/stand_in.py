@@ -1,0 +1,99 @@
+"""The copy of a model that onnx's own checker gets to see."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+
+import onnx
+
+from .. import protos, storage
+from ..faults import ModelError
+from ..model import Model
+
+OPAQUE = "onnxlint.opaque"
+"""A domain for nodes that onnx is to pass over."""
+_LABEL = re.compile(r"<node (\d{1,9})>")
+
+
+class StandIn:
+    """Has no weights, nor anything that onnx refuses but TVM ignores or other rules judge.
+
+    Nodes are named by number, so that an error message leads back to exactly one of the model's.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.proto = protos.copy_of(model.proto)
+        self.proto.ir_version = onnx.IR_VERSION
+        self.proto.ClearField("training_info")
+        self.proto.ClearField("configuration")
+        self.nodes: list[tuple[onnx.NodeProto, dict[str, int]]] = []
+        """With the opsets that each is under."""
+        self._model = model
+        for tensor in protos.tensors(self.proto):
+            _lighten(model, tensor)
+        for owner, root in _roots(self.proto):
+            self._prepare(owner, root)
+
+    @cached_property
+    def originals(self) -> list[onnx.NodeProto]:
+        """The model's own nodes, in the order of `nodes`."""
+        roots = _roots(self._model.proto)
+        return [node for _, root in roots for body in protos.bodies(root) for node in body.node]
+
+    def nodes_named_in(self, message: str) -> list[onnx.NodeProto]:
+        indices = map(int, _LABEL.findall(message))
+        return [self.originals[index] for index in indices if index < len(self.nodes)]
+
+    def _prepare(self, owner: onnx.ModelProto | onnx.FunctionProto, root: protos.Body) -> None:
+        newest = onnx.defs.onnx_opset_version()
+        opsets = {domain: max(1, min(version, newest)) for domain, version in protos.opsets(owner).items()}
+        functions = {(function.domain, function.name) for function in self.proto.functions}
+        for body in protos.bodies(root):
+            for node in body.node:
+                node.name = f"<node {len(self.nodes)}>"
+                domain, op = protos.domain_of(node), node.op_type
+                opset = opsets.setdefault(domain, 1)
+                if (domain, op) not in functions:
+                    domain = domain if _is_current(op, opset, domain) else OPAQUE
+                if domain != node.domain:
+                    node.domain = domain
+                self.nodes.append((node, opsets))
+            if isinstance(body, onnx.GraphProto):
+                _forget_negative_sizes(body)
+        opsets[OPAQUE] = 1
+        del owner.opset_import[:]
+        owner.opset_import.extend(onnx.helper.make_opsetid(*entry) for entry in opsets.items())
+
+
+def _roots(proto: onnx.ModelProto) -> Iterator[tuple[onnx.ModelProto | onnx.FunctionProto, protos.Body]]:
+    yield proto, proto.graph
+    yield from ((function, function) for function in proto.functions)
+
+
+@cache
+def _is_current(op: str, opset: int, domain: str) -> bool:
+    """Unknown and deprecated operators are left to the OPS rules, since TVM runs some of them."""
+    return onnx.defs.has(op, opset, domain) and not onnx.defs.get_schema(op, opset, domain).deprecated
+
+
+def _lighten(model: Model, tensor: onnx.TensorProto) -> None:
+    """Brings in small tensors, which shapes may depend on, and leaves out large ones."""
+    if tensor.data_type == tensor.STRING:
+        return
+    is_small = storage.raw_size(tensor) < storage.LARGE
+    if is_small and storage.is_on_disk(tensor):
+        with suppress(ModelError):  # already reported
+            model.embed(tensor)
+    if not is_small or storage.is_on_disk(tensor):
+        storage.clear(tensor)
+        tensor.data_location = tensor.EXTERNAL
+        tensor.external_data.add(key="location", value="#")  # onnx looks for no file of such a name
+
+
+def _forget_negative_sizes(graph: onnx.GraphProto) -> None:
+    """Exporters write -1 for an unknown size, which onnx would take literally."""
+    for value in graph.input:
+        for dim in protos.dimensions(value.type):
+            if dim.dim_value < 0:
+                dim.Clear()
