@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 from .dims import Dim, Shape
-from .sizes import Sizes
+from .sizes import Sizes, UnknownError
 
 
 @dataclass(eq=False, slots=True)
@@ -28,6 +28,8 @@ class Value:
     is_static: bool = False
     """Whether the contents are the same in every run, known here or not."""
     is_initializer: bool = False
+    overridable: Value | None = field(default=None, repr=False)
+    """An initializer that callers may override, if what is known here rests on its default."""
     is_output: bool = False
     """Whether a graph or subgraph returns it."""
     read: Callable[[], np.ndarray] | None = None
@@ -68,10 +70,6 @@ class Value:
     @property
     def is_used(self) -> bool:
         return self.is_output or bool(self.consumers)
-
-
-class UnknownError(Exception):
-    """Something that a caller needs to know about a value is not known."""
 
 
 @dataclass(eq=False, slots=True)

@@ -1,0 +1,113 @@
+"""Inference through If, Loop and Scan."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import onnx
+
+from ..dims import Dim
+from ..node import Graph, Node, Value
+from .shapes import PartialShape
+
+if TYPE_CHECKING:
+    from .scope import Scope
+
+
+def known_branch(node: Node) -> str | None:
+    """The branch that an If always takes."""
+    condition = node.operand(0).constant
+    return None if condition is None else "then_branch" if condition.all() else "else_branch"
+
+
+def trip_count(node: Node) -> Dim | None:
+    """How often a Loop or Scan runs, if the shapes say so."""
+    if node.op == "Scan":
+        scanned = node.operand(len(node.inputs) - node.attribute("num_scan_inputs"))
+        return scanned.dims[node.attribute("scan_input_axes", [0])[0]]
+    limit, condition, body = node.input(0), node.input(1), node.subgraphs["body"]
+    goes_on = condition is None or all(
+        v.constant is not None and v.constant.all() for v in (condition, body.outputs[0])
+    )
+    return limit.items[0] if goes_on and limit and limit.items else None
+
+
+def _if(node: Node, scope: Scope) -> None:
+    taken = known_branch(node)
+    for name in ("then_branch", "else_branch"):
+        with contextlib.nullcontext() if name == taken else scope.sizes.without_learning():
+            node.subgraphs[name] = scope.child().add_graph(node.attributes[name], [])
+    branches = [node.subgraphs[taken]] if taken else list(node.subgraphs.values())
+    for output, *results in zip(node.outputs, *(branch.outputs for branch in branches), strict=True):
+        output.dtype, output.is_tensor = results[0].dtype, results[0].is_tensor
+        scope.complete(output, _common_shape(results))
+        if taken:
+            output.contents, output.elements = results[0].contents, results[0].elements
+
+
+def _loop(node: Node, scope: Scope) -> None:
+    condition = node.input(1)
+    steady = condition.contents if condition else None
+    counters = [Value("", onnx.TensorProto.INT64, ()), Value("", onnx.TensorProto.BOOL, (), steady)]
+    carried = [value for value in node.inputs[2:] if value]
+    body = _iterate(node, scope, counters, carried, [], first_result=1)
+    _stack_results(node, scope, body.outputs[1 + len(carried) :])
+
+
+def _scan(node: Node, scope: Scope) -> None:
+    count = node.attribute("num_scan_inputs")
+    carried, scanned = node.operands[:-count], node.operands[-count:]
+    slices = [
+        Value("", value.dtype, value.shape and value.shape[:axis] + value.shape[axis:][1:])
+        for value, axis in zip(scanned, node.attribute("scan_input_axes", [0] * count), strict=True)
+    ]
+    body = _iterate(node, scope, [], carried, slices, first_result=0)
+    _stack_results(node, scope, body.outputs[len(carried) :])
+
+
+def _iterate(
+    node: Node, scope: Scope, before: list[Value], carried: list[Value], after: list[Value], first_result: int
+) -> Graph:
+    """Infers the body with the sizes that hold in every iteration, and gives them to the carried outputs."""
+    proto: onnx.GraphProto = node.attributes["body"]
+    states = node.outputs[: len(carried)]
+    for state, value in zip(states, carried, strict=True):
+        state.dtype, state.shape, state.is_tensor = value.dtype, value.shape, value.is_tensor
+    while True:
+        inputs = [
+            Value(formal.name, like.dtype, like.shape, like.contents, is_tensor=like.is_tensor)
+            for formal, like in zip(proto.input, (*before, *states, *after), strict=True)
+        ]
+        with scope.sizes.without_learning():
+            body = node.subgraphs["body"] = scope.child().add_graph(proto, inputs)
+        assumed = [state.shape for state in states]
+        for state, result in zip(states, body.outputs[first_result:], strict=False):
+            shape, state.shape = _common_shape([state, result]), None
+            scope.complete(state, shape)
+        if assumed == [state.shape for state in states]:
+            return body
+
+
+def _stack_results(node: Node, scope: Scope, results: Sequence[Value]) -> None:
+    count = trip_count(node)
+    count = None if count is None else scope.sizes.maximum(count, 0)
+    axes = node.attribute("scan_output_axes", [0] * len(results))
+    for output, result, axis in zip(
+        node.outputs[len(node.outputs) - len(results) :], results, axes, strict=True
+    ):
+        output.dtype = result.dtype
+        if result.shape is not None:
+            axis %= len(result.shape) + 1
+            scope.complete(output, [*result.shape[:axis], count, *result.shape[axis:]])
+
+
+def _common_shape(values: Sequence[Value]) -> PartialShape | None:
+    first, last = values[0].shape, values[-1].shape
+    if first is None or last is None or len(first) != len(last):
+        return None
+    return [a if a == b else None for a, b in zip(first, last, strict=True)]
+
+
+RULES: dict[str, Callable[[Node, Scope], None]] = {"If": _if, "Loop": _loop, "Scan": _scan}

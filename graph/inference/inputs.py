@@ -1,0 +1,89 @@
+"""The shapes that graph inputs declare."""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping
+
+import onnx
+
+from ..dims import Dim
+from ..node import Value
+from ..sizes import Sizes
+
+_OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
+_LONGEST_FORMULA = 200
+
+
+def dimension_name(value: onnx.ValueInfoProto, axis: int) -> str | None:
+    """The symbol for an input's axis; None if its size is fixed. An unnamed axis has one of its own."""
+    dim = value.type.tensor_type.shape.dim[axis]
+    if dim.HasField("dim_value") and dim.dim_value >= 0:
+        return None
+    return f"{value.name}[{axis}]" if dim.dim_param in ("", "?", "-1", "None") else dim.dim_param
+
+
+def declare_inputs(graph: onnx.GraphProto, stored: set[str], sizes: Sizes) -> list[Value]:
+    """The inputs that a caller must supply."""
+    inputs = [value for value in graph.input if value.name not in stored]
+    names = {
+        value.name: [dimension_name(value, axis) for axis in range(len(value.type.tensor_type.shape.dim))]
+        for value in inputs
+    }
+    caches = _cache_axes(graph, names)
+    plain = [name for axes in names.values() for name in axes if name and name.isidentifier()]
+    known = {name: sizes.declare(name, name in caches) for name in plain}
+
+    def size(name: str | None, fixed: int) -> Dim:
+        if name is None:
+            return fixed
+        return sizes.declare(name, name in caches) if (dim := _formula(name, known)) is None else dim
+
+    values = []
+    for value in inputs:
+        tensor = value.type.tensor_type
+        shape = tuple(
+            size(name, d.dim_value) for name, d in zip(names[value.name], tensor.shape.dim, strict=True)
+        )
+        is_tensor = value.type.HasField("tensor_type")
+        values.append(
+            Value(
+                value.name, tensor.elem_type, shape if tensor.HasField("shape") else None, is_tensor=is_tensor
+            )
+        )
+    return values
+
+
+def _cache_axes(graph: onnx.GraphProto, names: Mapping[str, list[str | None]]) -> set[str | None]:
+    """The axes along which an input is extended, as a key-value cache is: those start out empty."""
+    return {
+        axes[attribute.i]
+        for node in graph.node
+        if node.op_type == "Concat"
+        for attribute in node.attribute
+        for axes in map(names.get, node.input[:1])
+        if axes and -len(axes) <= attribute.i < len(axes)
+    }
+
+
+def _formula(name: str, known: Mapping[str, Dim]) -> Dim | None:
+    """The value of a name such as `past + sequence`, if it is arithmetic on other input dimensions."""
+
+    def evaluate(tree: ast.expr) -> Dim:
+        match tree:
+            case ast.Name(id=symbol):
+                return known[symbol]
+            case ast.Constant(value=int(number)):
+                return number
+            case ast.BinOp(left, op, right):
+                return _OPERATORS[type(op)](evaluate(left), evaluate(right))
+        raise KeyError(tree)
+
+    try:
+        return evaluate(ast.parse(name.strip(), mode="eval").body) if len(name) <= _LONGEST_FORMULA else None
+    except (SyntaxError, ValueError, KeyError, ArithmeticError):
+        return None

@@ -1,0 +1,249 @@
+"""Walks a graph node by node, resolving names and applying the rules."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import ChainMap
+from collections.abc import Iterable, MutableMapping
+from functools import partial
+
+import numpy as np
+import onnx
+
+from ..dims import Dim, Shape
+from ..inlining import call_attributes, instantiate
+from ..model import Model
+from ..node import FUNCTION_BODY, Graph, Node, Value, decode_attribute
+from ..sizes import Sizes, UnknownError
+from . import contents, control, sequences, shapes
+from .fallback import infer_by_library
+from .inputs import declare_inputs
+from .types import output_type
+
+# How a rule says that it cannot tell, or trips over a node that breaks the spec.
+NO_ANSWER = (
+    UnknownError,
+    ArithmeticError,
+    LookupError,
+    TypeError,
+    ValueError,
+    NotImplementedError,
+    onnx.shape_inference.InferenceError,
+    onnx.checker.ValidationError,
+)
+
+_RANDOM = (
+    "Bernoulli",
+    "Dropout",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
+_MOST_PASSES = 3
+
+
+def infer(model: Model) -> Graph:
+    """What a late node demands can simplify an early one, so the walk repeats while it learns."""
+    sizes = Sizes()
+    for _ in range(_MOST_PASSES - 1):
+        lessons, graph = sizes.lessons, _walk(model, sizes)
+        if sizes.lessons == lessons:
+            return graph
+    return _walk(model, sizes)
+
+
+def _walk(model: Model, sizes: Sizes) -> Graph:
+    scope = Scope(model, sizes)
+    return scope.add_graph(model.proto.graph, scope.declare_inputs())
+
+
+class Scope:
+    """The values that a graph's next node can read."""
+
+    def __init__(self, model: Model, sizes: Sizes, parent: Scope | None = None) -> None:
+        self.model, self.sizes = model, sizes
+        self.values: MutableMapping[str, Value] = ChainMap({}, parent.values) if parent else {}
+        self.opsets = {_domain(opset.domain): opset.version for opset in model.proto.opset_import}
+        self.functions = {(f.domain, f.name, f.overload): f for f in model.proto.functions}
+
+    def child(self) -> Scope:
+        return Scope(self.model, self.sizes, self)
+
+    def declare_inputs(self) -> list[Value]:
+        graph = self.model.proto.graph
+        stored = {t.name for t in graph.initializer} | {s.values.name for s in graph.sparse_initializer}
+        return declare_inputs(graph, stored, self.sizes)
+
+    def add_graph(self, proto: onnx.GraphProto, inputs: list[Value]) -> Graph:
+        initializers = self.enter(proto, inputs)
+        nodes = [self.add(node) for node in proto.node]
+        return Graph(
+            inputs, initializers, nodes, self.leave(value.name for value in proto.output), self.sizes
+        )
+
+    def enter(self, proto: onnx.GraphProto, inputs: list[Value]) -> list[Value]:
+        """Defines a graph's inputs and initializers, and returns the latter."""
+        listed = {value.name for value in proto.input} if self.model.proto.ir_version >= 4 else set()
+        initializers = [self._stored(Value(tensor.name), tensor) for tensor in proto.initializer]
+        for sparse in proto.sparse_initializer:
+            initializers.append(
+                Value(sparse.values.name, sparse.values.data_type, tuple(sparse.dims), is_static=True)
+            )
+        for value in initializers:
+            value.is_initializer = True
+            value.overridable = value if value.name in listed else None
+        self.values.update((value.name, value) for value in (*inputs, *initializers))
+        return initializers
+
+    def leave(self, names: Iterable[str]) -> list[Value]:
+        outputs = [self.values[name] for name in names]
+        for value in outputs:
+            value.is_output = True
+        return outputs
+
+    def add(self, proto: onnx.NodeProto) -> Node:
+        domain = _domain(proto.domain)
+        inputs = [self.values[name] if name else None for name in proto.input]
+        attributes = {a.name: decode_attribute(a) for a in proto.attribute}
+        node = Node(proto, proto.op_type, domain, self.opsets.get(domain, 1), inputs, [], attributes)
+        node.outputs = [Value(name, producer=node) for name in proto.output]
+        operands = node.operands
+        for value in operands:
+            value.consumers.append(node)
+        with contextlib.suppress(*NO_ANSWER):
+            self._infer(node)
+        is_static = all(v.is_static for v in operands) and node.op not in _RANDOM and not node.subgraphs
+        overridable = next((v.overridable for v in operands if _may_shape(v, node)), None)
+        for value in node.outputs:
+            value.is_static = is_static or value.constant is not None
+            value.overridable = overridable
+            self.values[value.name] = value
+        return node
+
+    def complete(self, value: Value, shape: shapes.PartialShape | None) -> None:
+        """Sets a shape, with a new symbol for each size that the data decides."""
+        if shape is not None:
+            dims: list[Dim] = [
+                self.sizes.fresh(f"{value.name}[{i}]") if d is None else d for i, d in enumerate(shape)
+            ]
+            value.shape = tuple(dims)
+
+    def _infer(self, node: Node) -> None:
+        if function := self.functions.get((node.proto.domain, node.op, node.proto.overload)):
+            self._call(node, function)
+        elif node.domain:
+            self._ask_library(node)
+        elif node.op == "Constant":
+            self._constant(node)
+        elif node.op in control.RULES:
+            control.RULES[node.op](node, self)
+        elif node.op in sequences.RULES:
+            self._sequence(node)
+        elif node.op == "Identity":
+            adopt(node.outputs[0], node.operand(0))
+        elif node.op in shapes.RULES:
+            self._apply_rules(node)
+        else:
+            self._ask_library(node)
+
+    def _apply_rules(self, node: Node) -> None:
+        for index, value in enumerate(node.outputs):
+            value.dtype = output_type(node, index)
+        try:
+            found = shapes.RULES[node.op](node, self.sizes)
+        except NO_ANSWER:
+            return self._ask_library(node)
+        for value, shape in zip(node.outputs, found, strict=False):
+            self.complete(value, shape)
+        if node.op in contents.RULES and all(map(contents.is_small, node.outputs)):
+            with np.errstate(all="raise"):
+                result = contents.RULES[node.op](node, self.sizes)
+                for value, part in zip(
+                    node.outputs, result if isinstance(result, tuple) else [result], strict=True
+                ):
+                    value.contents = contents.settle(part, value)
+        return None
+
+    def _ask_library(self, node: Node) -> None:
+        for value, (dtype, shape) in zip(node.outputs, infer_by_library(node, self.opsets), strict=True):
+            value.dtype = dtype
+            self.complete(value, shape)
+
+    def _sequence(self, node: Node) -> None:
+        output = node.outputs[0]
+        output.is_tensor = node.op not in sequences.MAKE_SEQUENCES
+        output.dtype = {
+            "SequenceLength": onnx.TensorProto.INT64,
+            "OptionalHasElement": onnx.TensorProto.BOOL,
+        }.get(
+            node.op,
+            node.operands[-1 if node.op == "SequenceConstruct" else 0].dtype
+            if node.operands
+            else node.attribute("dtype", 1),
+        )
+        result = sequences.RULES[node.op](node, self.sizes)
+        if isinstance(result, list):
+            output.elements = result
+        else:
+            adopt(output, result)
+
+    def _call(self, node: Node, function: onnx.FunctionProto) -> None:
+        given = [*node.proto.input, *[""] * len(function.input)]
+        names = dict(zip(function.input, given, strict=False))
+        body = instantiate(
+            function.node, names, f"{node.name}/".__add__, call_attributes(node.proto, function)
+        )
+        scope = self.child()
+        scope.opsets |= {_domain(opset.domain): opset.version for opset in function.opset_import}
+        nodes = [scope.add(proto) for proto in body]
+        results = scope.leave(names[name] for name in function.output)
+        node.subgraphs[FUNCTION_BODY] = Graph([], [], nodes, results, self.sizes)
+        for output, result in zip(node.outputs, results, strict=False):
+            adopt(output, result)
+
+    def _constant(self, node: Node) -> None:
+        (name, given), output = next(iter(node.attributes.items())), node.outputs[0]
+        if name == "sparse_value":
+            output.dtype, output.shape = given.values.data_type, tuple(given.dims)
+        elif name == "value":
+            self._stored(output, given)
+        else:
+            dtype = np.float32 if "float" in name else np.int64 if "int" in name else object
+            self._stored(output, onnx.numpy_helper.from_array(np.array(given, dtype)))
+
+    def _stored(self, value: Value, tensor: onnx.TensorProto) -> Value:
+        shape: Shape = tuple(tensor.dims)
+        value.dtype, value.shape, value.is_static = tensor.data_type, shape, True
+        value.read = partial(self.model.array, tensor)
+        if contents.is_small(value) and tensor.data_type != onnx.TensorProto.STRING:
+            # Weights that are missing have a finding of their own.
+            with contextlib.suppress(Exception):
+                value.contents = value.read()
+        return value
+
+
+def adopt(value: Value, source: Value) -> None:
+    """Gives `value` all that is known of `source`, which it equals."""
+    value.dtype, value.shape, value.contents = source.dtype, source.shape, source.contents
+    value.elements, value.is_tensor, value.read = source.elements, source.is_tensor, source.read
+
+
+def _may_shape(value: Value, node: Node) -> bool:
+    """Whether overriding the initializer behind `value` could change what is inferred for `node`."""
+    if value.overridable is None:
+        return False
+    is_weight = value.overridable is value and value.dtype not in (
+        onnx.TensorProto.INT64,
+        onnx.TensorProto.INT32,
+    )
+    return (
+        not is_weight
+        or node.op in ("Resize", "Upsample", "Range", "If")
+        or node.outputs[0].contents is not None
+    )
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name

@@ -1,0 +1,106 @@
+"""Follows the tensors through sequences and optionals, for as long as their number is known."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+
+from ..dims import Dim, Shape, ceil_divide
+from ..node import Node, Value
+from ..sizes import Arithmetic, UnknownError
+from .shapes import concatenated, entries
+
+# Sequences are followed element by element, so their length is bounded.
+LONGEST_SEQUENCE = 4096
+
+
+def elements(value: Value) -> list[Value]:
+    if value.elements is None:
+        raise UnknownError(f"the length of {value.name} is unknown")
+    return value.elements
+
+
+def position(node: Node, default: int) -> int:
+    given = node.argument("position")
+    if given and not isinstance(given[0], int):
+        raise UnknownError(f"the position of {node.name} is symbolic")
+    return given[0] if given else default
+
+
+def chunk_lengths(node: Node) -> list[Dim]:
+    """The lengths into which SplitToSequence cuts its axis."""
+    extent, split = node.operand(0).dims[node.attribute("axis")], node.input(1)
+    lengths = entries(split) if split else [1]
+    if None in lengths:
+        raise UnknownError(f"the lengths of {node.name} are known only at run time")
+    if split and split.rank == 1:
+        return lengths
+    if not isinstance(count := ceil_divide(extent, lengths[0]), int) or count > LONGEST_SEQUENCE:
+        raise UnknownError(f"the length of {node.outputs[0].name} is unknown")
+    return [lengths[0]] * (count - 1) + [extent - lengths[0] * (count - 1)]
+
+
+def _insert(node: Node, sizes: Arithmetic) -> list[Value]:
+    items = list(elements(node.operand(0)))
+    items.insert(position(node, len(items)), node.operand(1))
+    return items
+
+
+def _erase(node: Node, sizes: Arithmetic) -> list[Value]:
+    items = list(elements(node.operand(0)))
+    del items[position(node, -1)]
+    return items
+
+
+def _split(node: Node, sizes: Arithmetic) -> list[Value]:
+    data = node.operand(0)
+    axis, keep = node.attribute("axis") % len(data.dims), node.input(1) or node.attribute("keepdims")
+    shapes = [
+        (*data.dims[:axis], *([n] if keep else []), *data.dims[axis + 1 :]) for n in chunk_lengths(node)
+    ]
+    return [Value("", data.dtype, shape, producer=node) for shape in shapes]
+
+
+def _concat(node: Node, sizes: Arithmetic) -> Value:
+    items, axis = elements(node.operand(0)), node.attribute("axis")
+    shapes: list[Shape] = [item.dims for item in items]
+    if node.attribute("new_axis"):
+        axis %= len(shapes[0]) + 1
+        shapes = [(*shape[:axis], 1, *shape[axis:]) for shape in shapes]
+    return Value("", items[0].dtype, concatenated(shapes, axis, sizes))
+
+
+def _has_element(node: Node, sizes: Arithmetic) -> Value:
+    given = node.input(0)
+    present = given is not None and (given.is_tensor or bool(elements(given)))
+    return Value("", onnx.TensorProto.BOOL, (), np.array(present))
+
+
+def _length(node: Node, sizes: Arithmetic) -> Value:
+    return Value("", onnx.TensorProto.INT64, (), np.array(len(elements(node.operand(0))), np.int64))
+
+
+# A rule gives a tensor, or the tensors of a sequence. An optional is a sequence of at most one.
+RULES: dict[str, Callable[[Node, Arithmetic], Value | list[Value]]] = {
+    "SequenceConstruct": lambda node, _: node.operands,
+    "SequenceEmpty": lambda node, _: [],
+    "SequenceInsert": _insert,
+    "SequenceErase": _erase,
+    "SplitToSequence": _split,
+    "SequenceAt": lambda node, _: elements(node.operand(0))[position(node, 0)],
+    "SequenceLength": _length,
+    "ConcatFromSequence": _concat,
+    "Optional": lambda node, _: node.operands,
+    "OptionalHasElement": _has_element,
+    "OptionalGetElement": lambda node, _: (
+        given if (given := node.operand(0)).is_tensor else elements(given)[0]
+    ),
+}
+MAKE_SEQUENCES = (
+    "SequenceConstruct",
+    "SequenceEmpty",
+    "SequenceInsert",
+    "SequenceErase",
+    "SplitToSequence",
+    "Optional",
+)

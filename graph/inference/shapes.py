@@ -1,0 +1,425 @@
+"""Shape rules for the operators that compute new sizes or relate those of their inputs.
+
+A rule gives the shapes of a node's outputs, with None for a size that the data decides. It reaches the
+sizes only through `Arithmetic`, so the forecast can run the same rule on the sizes that TVM sees.
+"""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..dims import Dim, Shape, ceil_divide, product
+from ..node import Node, Value
+from ..sizes import Arithmetic, Sizes, UnknownError
+
+PartialShape: TypeAlias = Sequence[Dim | None]
+ShapeRule: TypeAlias = Callable[[Node, Arithmetic], Sequence[PartialShape]]
+
+RULES: dict[str, ShapeRule] = {}
+
+UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cast CastLike Ceil Celu Clip Cos Cosh CumSum
+DequantizeLinear Elu Erf Exp Floor Gelu GroupNormalization HardSigmoid HardSwish Hardmax Identity
+InstanceNormalization IsInf IsNaN LRN LeakyRelu Log LogSoftmax LpNormalization Mish Neg Not PRelu
+QuantizeLinear RMSNormalization Reciprocal Relu Round ScatterElements ScatterND Selu Shrink Sigmoid Sign Sin
+Sinh Softmax Softplus Softsign Sqrt Tan Tanh ThresholdedRelu Trilu"""
+BROADCASTING = """Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less
+LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor"""
+REDUCTIONS = """ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
+ReduceSum ReduceSumSquare"""
+
+
+def rule(ops: str) -> Callable[[ShapeRule], ShapeRule]:
+    def register(function: ShapeRule) -> ShapeRule:
+        RULES.update(dict.fromkeys(ops.split(), function))
+        return function
+
+    return register
+
+
+def entries(value: Value) -> list[Any]:
+    """The elements of a vector of known length, with None for each unknown one."""
+    if value.contents is not None:
+        return value.contents.ravel().tolist()
+    if not isinstance(length := product(value.dims), int) or length > 64:
+        raise UnknownError(f"the length of {value.name} is unknown")
+    return [None] * length
+
+
+def axes_of(node: Node, rank: int) -> list[int] | None:
+    """The node's `axes`, counted from the front."""
+    axes = node.argument("axes")
+    if axes is not None and not all(isinstance(axis, int) for axis in axes):
+        raise UnknownError(f"the axes of {node.name} are symbolic")
+    return None if axes is None else [axis % rank for axis in axes]
+
+
+def replaced(shape: PartialShape, axis: int, dim: Dim | None) -> PartialShape:
+    result = list(shape)
+    result[axis] = dim
+    return result
+
+
+@rule(UNARY)
+def _same(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [node.operand(0).dims]
+
+
+@rule(BROADCASTING)
+def _broadcast(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [sizes.broadcast_shapes(*(value.dims for value in node.operands))]
+
+
+@rule("LayerNormalization")
+def _layer_normalization(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape = node.operand(0).dims
+    kept = shape[: node.attribute("axis")]
+    statistics = (*kept, *[1] * (len(shape) - len(kept)))
+    return [shape, statistics, statistics]
+
+
+@rule("MatMul MatMulInteger")
+def _matmul(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    a, b = node.operand(0).dims, node.operand(1).dims
+    sizes.equate(a[-1], b[-min(2, len(b))])
+    return [(*sizes.broadcast_shapes(a[:-2], b[:-2]), *a[-2:-1], *b[1:][-1:])]
+
+
+@rule("Gemm")
+def _gemm(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    rows, inner = node.operand(0).dims[:: -1 if node.attribute("transA") else 1]
+    other_inner, columns = node.operand(1).dims[:: -1 if node.attribute("transB") else 1]
+    sizes.equate(inner, other_inner)
+    return [sizes.broadcast_shapes((rows, columns), *(bias.dims for bias in node.operands[2:]))]
+
+
+@rule(REDUCTIONS)
+def _reduce(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, keep = node.operand(0).dims, node.attribute("keepdims")
+    if (given := node.input(1)) and given.items is None and given.shape != (0,):
+        return [[None] * (len(shape) - (0 if keep else len(entries(given))))]
+    axes = reduced_axes(node)
+    return [[1 if axis in axes else dim for axis, dim in enumerate(shape) if keep or axis not in axes]]
+
+
+def reduced_axes(node: Node) -> list[int]:
+    rank = len(node.operand(0).dims)
+    return axes_of(node, rank) or ([] if node.attribute("noop_with_empty_axes") else list(range(rank)))
+
+
+@rule("TopK")
+def _top_k(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, axis = node.operand(0).dims, node.attribute("axis")
+    k = node.attributes.get("k") or entries(node.operand(1))[0]
+    if k is not None:
+        sizes.require(k, at_most=shape[axis])
+    else:
+        k = sizes.fresh(f"{node.outputs[0].name}.k")
+    return [replaced(shape, axis, k)] * 2
+
+
+@rule("Shape")
+def _shape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [[len(node.operand(0).dims[node.attribute("start") : node.attribute("end")])]]
+
+
+@rule("Size")
+def _size(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [[]]
+
+
+@rule("ConstantOfShape")
+def _constant_of_shape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [entries(node.operand(0))]
+
+
+@rule("Range")
+def _range(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    start, limit, delta = (entries(value)[0] for value in node.operands)
+    if any(isinstance(number, float) for number in (start, limit, delta)):
+        start, limit, delta = (
+            int(n) if isinstance(n, float) and n.is_integer() else n for n in (start, limit, delta)
+        )
+    if start is None or limit is None or delta is None:
+        return [[None]]
+    if any(isinstance(number, float) for number in (start, limit, delta)):
+        return [[None]]
+    if not sizes.at_most(0, delta):
+        if not sizes.at_most(delta, 0):
+            return [[None]]
+        start, limit, delta = -start, -limit, -delta
+    return [[sizes.maximum(ceil_divide(limit - start, delta), 0)]]
+
+
+@rule("Reshape")
+def _reshape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    old, wanted = node.operand(0).shape, entries(node.operand(1))
+    shape: list[Dim | None] = []
+    for axis, dim in enumerate(wanted):
+        if dim == 0 and not node.attribute("allowzero"):
+            dim = None if old is None else old[axis]
+        elif dim == -1 or (isinstance(sizes, Sizes) and dim is not None and not _is_literal(dim, sizes)):
+            dim = None
+        shape.append(dim)
+    known = [dim for dim in shape if dim is not None]
+    if old is not None and len(known) == len(shape):
+        _keep_volume(old, tuple(known), sizes)
+    elif old is not None and len(known) == len(shape) - 1 and product(known) != 0:
+        shape[shape.index(None)] = sizes.divide(product(old), product(known))
+    return [shape]
+
+
+def _is_literal(dim: Dim, sizes: Sizes) -> bool:
+    """Whether an entry of a Reshape's target can never be the -1 that stands for "the rest"."""
+    return sizes.at_most(0, dim)
+
+
+def _keep_volume(old: Shape, new: Shape, sizes: Arithmetic) -> None:
+    left, right = list(old), []
+    for dim in new:
+        if dim in left and sizes.at_most(1, dim):
+            left.remove(dim)
+        else:
+            right.append(dim)
+    before, after = product(left), product(right)
+    if before != after and isinstance(sizes, Sizes):
+        sizes.equate(*sizes.cancel(before, after))
+
+
+@rule("Flatten")
+def _flatten(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, axis = node.operand(0).dims, node.attribute("axis")
+    return [(product(shape[:axis]), product(shape[axis:]))]
+
+
+@rule("Squeeze")
+def _squeeze(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape = node.operand(0).dims
+    if (given := node.input(1)) and given.items is None and given.shape != (0,):
+        return [[None] * (len(shape) - len(entries(given)))]
+    if not (axes := axes_of(node, len(shape))):
+        if not all(dim == 1 or sizes.at_most(2, dim) or sizes.at_most(dim, 0) for dim in shape):
+            raise UnknownError("the rank depends on the sizes")
+        return [[dim for dim in shape if dim != 1]]
+    for axis in axes:
+        sizes.equate(shape[axis], 1)
+    return [[dim for axis, dim in enumerate(shape) if axis not in axes]]
+
+
+@rule("Unsqueeze")
+def _unsqueeze(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape = list(node.operand(0).dims)
+    if (given := node.input(1)) and given.items is None:
+        return [[None] * (len(shape) + len(entries(given)))]
+    for axis in sorted(axes_of(node, len(shape) + len(node.argument("axes") or [])) or []):
+        shape.insert(axis, 1)
+    return [shape]
+
+
+@rule("Transpose")
+def _transpose(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape = node.operand(0).dims
+    return [[shape[axis] for axis in node.attribute("perm", range(len(shape))[::-1])]]
+
+
+@rule("Concat")
+def _concat(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [concatenated([value.dims for value in node.operands], node.attribute("axis"), sizes)]
+
+
+def concatenated(shapes: Sequence[Shape], axis: int, sizes: Arithmetic) -> Shape:
+    result = list(shapes[0])
+    for shape in shapes[1:]:
+        for index, (a, b) in enumerate(zip(result, shape, strict=True)):
+            result[index] = a + b if index == axis % len(result) else a if a == b else sizes.join(a, b)
+    return tuple(result)
+
+
+@rule("Split")
+def _split(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, axis, count = node.operand(0).dims, node.attribute("axis"), len(node.outputs)
+    if lengths := entries(given) if (given := node.input(1)) else node.attributes.get("split"):
+        if None not in lengths:
+            sizes.equate(sum(lengths), shape[axis])
+    else:
+        length = ceil_divide(shape[axis], count)
+        lengths = [length] * (count - 1) + [shape[axis] - length * (count - 1)]
+        sizes.require(0, at_most=lengths[-1])
+    return [replaced(shape, axis, length) for length in lengths]
+
+
+@rule("Slice")
+def _slice(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape: PartialShape = node.operand(0).dims
+    if (given := node.input(3)) and given.items is None:
+        return [[None] * len(shape)]
+    for axis, start, end, step in slice_arguments(node):
+        span = slice_span(start, end, step, node.operand(0).dims[axis], sizes)
+        shape = replaced(shape, axis, span and span[1])
+    return [shape]
+
+
+def slice_arguments(node: Node) -> list[tuple[int, Any, Any, Any]]:
+    """Each sliced axis with its start, end and step; None for one that is known only at run time."""
+    if "starts" in node.attributes:
+        starts, ends = node.attributes["starts"], node.attributes["ends"]
+    else:
+        starts, ends = entries(node.operand(1)), entries(node.operand(2))
+    axes = axes_of(node, len(node.operand(0).dims)) or range(len(starts))
+    steps = entries(given) if (given := node.input(4)) else [1] * len(starts)
+    return list(zip(axes, starts, ends, steps, strict=True))
+
+
+def slice_span(start: Any, end: Any, step: Any, extent: Dim, sizes: Arithmetic) -> tuple[Dim, Dim] | None:
+    """The first index and the length of a slice, clamped as the spec says."""
+    if not isinstance(step, int):
+        return None
+
+    def clamped(index: Dim | None, low: Dim, high: Dim) -> Dim | None:
+        if index is None or not (sizes.at_most(0, index) or sizes.at_most(index, -1)):
+            return None
+        if isinstance(index, int) and abs(index) >= Sizes.LARGEST:
+            return high if index > 0 else low
+        if not sizes.at_most(0, index):
+            return sizes.minimum(sizes.maximum(index + extent, low), high)
+        return sizes.minimum(index, high)
+
+    first = clamped(start, 0, extent if step > 0 else extent - 1)
+    stop = clamped(end, 0, extent) if step > 0 else clamped(end, -1, extent - 1)
+    if first is None or stop is None:
+        return None
+    return first, ceil_divide(sizes.maximum(stop - first if step > 0 else first - stop, 0), abs(step))
+
+
+@rule("Gather")
+def _gather(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, indices = node.operand(0).dims, node.operand(1)
+    axis = node.attribute("axis") % len(shape)
+    if (known := indices.constant) is not None and known.size:
+        sizes.require(max(int(known.max()) + 1, -int(known.min())), at_most=shape[axis])
+    return [(*shape[:axis], *indices.dims, *shape[axis + 1 :])]
+
+
+@rule("GatherElements")
+def _gather_elements(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    return [node.operand(1).dims]
+
+
+@rule("Expand")
+def _expand(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape, target = node.operand(0).dims, entries(node.operand(1))
+    rank = max(len(shape), len(target))
+    pairs = zip([1] * (rank - len(shape)) + list(shape), [1] * (rank - len(target)) + target, strict=True)
+    return [
+        [
+            (a if sizes.at_most(2, a) else None) if b is None else sizes.broadcast_shapes((a,), (b,))[0]
+            for a, b in pairs
+        ]
+    ]
+
+
+@rule("Tile")
+def _tile(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    pairs = zip(node.operand(0).dims, entries(node.operand(1)), strict=True)
+    return [[None if repeats is None else dim * repeats for dim, repeats in pairs]]
+
+
+@rule("Pad")
+def _pad(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    shape: PartialShape = node.operand(0).dims
+    if (given := node.input(3)) and given.items is None:
+        return [[None] * len(shape)]
+    for axis, before, after in pad_amounts(node):
+        dim = node.operand(0).dims[axis]
+        shape = replaced(shape, axis, None if before is None or after is None else dim + before + after)
+        if node.attribute("mode") == "reflect" and before is not None and after is not None:
+            sizes.require(sizes.maximum(before, after), at_most=dim - 1)
+    return [shape]
+
+
+def pad_amounts(node: Node) -> list[tuple[int, Any, Any]]:
+    """Each axis with what is added before and after it; None for what is known only at run time."""
+    pads, rank = node.attributes.get("pads") or entries(node.operand(1)), len(node.operand(0).dims)
+    axes = axes_of(node, rank) or range(rank)
+    return list(zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True))
+
+
+@rule("Resize Upsample")
+def _resize(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    old = node.operand(0).dims
+    shape: PartialShape = old
+    axes = axes_of(node, len(old)) or range(len(old))
+    if (given := node.input(3)) and given.shape != (0,):
+        if node.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
+            raise NotImplementedError
+        new = entries(given)
+    else:
+        new = [_scaled(old[axis], scale) for axis, scale in zip(axes, resize_scales(node), strict=True)]
+    for axis, dim in zip(axes, new, strict=True):
+        shape = replaced(shape, axis, dim)
+    return [shape]
+
+
+def resize_scales(node: Node) -> list[Any]:
+    return node.attributes.get("scales") or entries(node.operand(2 if len(node.inputs) > 2 else 1))
+
+
+def _scaled(dim: Dim, scale: Any) -> Dim | None:
+    if not isinstance(scale, int | float):
+        return None
+    if isinstance(dim, int):
+        return int(np.float32(dim) * np.float32(scale))
+    # With so few digits, the product that a runtime takes in float32 is exact.
+    ratio = Fraction(scale)
+    return dim * ratio.numerator // ratio.denominator if ratio.denominator <= 64 else None
+
+
+@rule("DepthToSpace SpaceToDepth")
+def _move_blocks(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    (batch, channels, height, width), block = node.operand(0).dims, node.attribute("blocksize")
+    if node.op == "DepthToSpace":
+        return [(batch, sizes.divide(channels, block * block), height * block, width * block)]
+    return [(batch, channels * block * block, sizes.divide(height, block), sizes.divide(width, block))]
+
+
+@rule("Conv ConvInteger MaxPool AveragePool LpPool")
+def _slide(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    batch, channels, *space = node.operand(0).dims
+    if weights := node.input(1):
+        sizes.equate(channels, weights.dims[1] * node.attribute("group"))
+        channels = weights.dims[0]
+    result = []
+    for dim, (reach, stride, before, after) in zip(space, windows(node), strict=True):
+        if node.attribute("auto_pad").startswith("SAME"):
+            result.append(ceil_divide(dim, stride))
+            continue
+        room = dim + before + after - reach
+        if node.attribute("ceil_mode"):
+            # The extra window is dropped if it would start in the padding.
+            result.append(sizes.minimum(ceil_divide(room, stride) + 1, ceil_divide(dim + before, stride)))
+        else:
+            sizes.require(0, at_most=room)
+            result.append(room // stride + 1)
+    return [(batch, channels, *result)] * 2
+
+
+@rule("ConvTranspose")
+def _conv_transpose(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    batch, _, *space = node.operand(0).dims
+    result = []
+    extras = node.attribute("output_padding", [0] * len(space))
+    for dim, (reach, stride, before, after), extra in zip(space, windows(node), extras, strict=True):
+        same = node.attribute("auto_pad").startswith("SAME")
+        result.append(dim * stride if same else (dim - 1) * stride + reach + extra - before - after)
+    result = node.attribute("output_shape", result)[-len(space) :]
+    return [(batch, node.operand(1).dims[1] * node.attribute("group"), *result)]
+
+
+def windows(node: Node) -> list[tuple[Dim, int, int, int]]:
+    """For each spatial axis of a convolution or pool: the dilated kernel size, the stride and both pads."""
+    kernel = node.attribute("kernel_shape") or node.operand(1).dims[2:]
+    count = len(kernel)
+    pads = node.attribute("pads", [0] * 2 * count)
+    reach = [(k - 1) * d + 1 for k, d in zip(kernel, node.attribute("dilations", [1] * count), strict=True)]
+    return list(zip(reach, node.attribute("strides", [1] * count), pads[:count], pads[count:], strict=True))
