@@ -9,6 +9,18 @@ Stage = Literal["lint", "import", "build", "verify"]
 STAGES: tuple[Stage, ...] = ("lint", "import", "build", "verify")
 
 
+class SettingsError(ValueError):
+    """Wrong usage or wrong settings. The message says what to change."""
+
+
+@dataclass(frozen=True)
+class Suppression:
+    rule: str
+    node: str
+    """A node's name, or a pattern with `*`."""
+    reason: str
+
+
 @dataclass(frozen=True)
 class Settings:
     until: Stage = "verify"
@@ -18,6 +30,16 @@ class Settings:
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Rule options, by rule name."""
+
+    select: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    severity: Mapping[str, Literal["error", "warning", "note"]] = field(default_factory=dict)
+    suppress: tuple[Suppression, ...] = ()
+    fail_on: Literal["error", "warning", "note"] = "error"
+    baseline: Path | None = None
+    write_baseline: bool = False
+    reduce: Path | None = None
 
     inputs: tuple[Path, ...] = ()
     input_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)

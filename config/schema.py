@@ -1,0 +1,193 @@
+"""Turns what people write, in a file, a flag or a call, into checked values for `Settings`."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from decimal import Decimal
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .settings import STAGES, SettingsError, Suppression
+
+T = TypeVar("T")
+Reader = Callable[[Any], T]
+Layer = dict[str, Any]
+"""Some fields of `Settings`, by name."""
+
+SEVERITIES = ("error", "warning", "note")
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Says where a wrong value was written."""
+    try:
+        yield
+    except SettingsError as error:
+        raise SettingsError(f"{place}: {error}") from None
+
+
+def unknown(kind: str, given: object, known: Collection[str]) -> SettingsError:
+    from difflib import get_close_matches
+
+    spellings = {name.lower(): name for name in known}
+    if nearest := get_close_matches(str(given).lower(), spellings, n=1, cutoff=0.5):
+        return SettingsError(f"unknown {kind} '{given}'; did you mean '{spellings[nearest[0]]}'?")
+    choices = f"; choose from {', '.join(known)}" if 0 < len(known) <= 25 else ""
+    return SettingsError(f"unknown {kind} '{given}'{choices}")
+
+
+def expected(what: str, value: object) -> SettingsError:
+    # A list or a mapping is not shown: YAML's aliases can make a huge one from a few lines.
+    kinds = {list: "a list", dict: "a mapping", type(None): "nothing"}
+    return SettingsError(f"expected {what}, found {kinds.get(type(value)) or repr(str(value))}")
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal) or value == "":
+        raise expected("text", value)
+    return str(value)
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise expected("true or false", value)
+    return value
+
+
+def number(value: Any) -> float:
+    try:
+        if math.isfinite(result := float(text(value))):
+            return result
+    except ValueError:
+        pass
+    raise expected("a number", value)
+
+
+def positive(value: Any) -> float:
+    if (result := number(value)) <= 0:
+        raise expected("a number above 0", value)
+    return result
+
+
+def whole(value: Any) -> int:
+    if isinstance(value, list | dict) or not re.fullmatch(r"[0-9]{1,18}", str(value).strip()):
+        raise expected("a whole number, 0 or more", value)
+    return int(value)
+
+
+def path(value: Any) -> Path:
+    return Path(value if isinstance(value, PathLike) else text(value)).expanduser()
+
+
+def release(value: Any) -> str:
+    if not (match := re.fullmatch(r"v?(\d+\.\d+)(\.\w+)*", text(value))):
+        raise expected("a TVM release such as 0.27", value)
+    return match[1]
+
+
+def one_of(*choices: str) -> Reader[str]:
+    def read(value: Any) -> str:
+        if text(value) not in choices:
+            raise unknown("value", value, choices)
+        return value
+
+    return read
+
+
+def several(item: Reader[T]) -> Reader[tuple[T, ...]]:
+    """A list, or its only item."""
+    return lambda value: tuple(map(item, value if isinstance(value, list | tuple) else [value]))
+
+
+def words(value: Any) -> tuple[str, ...]:
+    """A list, or text with commas."""
+    return tuple(word for item in several(text)(value) for word in item.replace(",", " ").split())
+
+
+def shape(value: Any) -> tuple[int, ...]:
+    return several(whole)(re.findall(r"[^,x×\s\[\]()]+", value) if isinstance(value, str) else value)
+
+
+def bounds(value: Any) -> tuple[float, float]:
+    match several(number)(value):
+        case (low, high) if low <= high:
+            return low, high
+    raise SettingsError("expected [lowest, highest]")
+
+
+def table(item: Reader[T]) -> Reader[dict[str, T]]:
+    def read(value: Any) -> dict[str, T]:
+        if not isinstance(value, Mapping):
+            raise expected("a mapping", value)
+        result = {}
+        for key, entry in value.items():
+            with within(key):
+                result[str(key)] = item(entry)
+        return result
+
+    return read
+
+
+def record(readers: Mapping[str, Reader[Any]], required: Collection[str] = ()) -> Reader[Layer]:
+    """A mapping with known keys, which may be spelt with `-` or `_`. A key left empty counts as absent."""
+
+    def read(value: Any) -> Layer:
+        result = {}
+        for key, entry in table(as_is)(value).items():
+            if (spelling := key.replace("_", "-")) not in readers:
+                raise unknown("key", key, readers)
+            if entry is not None:
+                with within(key):
+                    result[spelling.replace("-", "_")] = readers[spelling](entry)
+        if missing := [key for key in required if key not in result]:
+            raise SettingsError(f"the key '{missing[0]}' is required")
+        return result
+
+    return read
+
+
+def as_is(value: Any) -> Any:
+    return value
+
+
+def suppression(value: Any) -> Suppression:
+    keys = ("rule", "node", "reason")
+    return Suppression(**record(dict.fromkeys(keys, text), required=keys)(value))
+
+
+SETTINGS: dict[str, Reader[Any]] = {
+    "until": one_of(*STAGES),
+    "tvm": release,
+    "keep-params": switch,
+    "dims": table(whole),
+    "shapes": table(shape),
+    "select": words,
+    "extend-select": words,
+    "ignore": words,
+    "severity": table(one_of(*SEVERITIES)),
+    "options": table(table(as_is)),
+    "suppress": several(suppression),
+    "fail-on": one_of(*SEVERITIES),
+    "baseline": path,
+    "inputs": several(path),
+    "input-ranges": table(bounds),
+    "target": text,
+    "pipeline": one_of("scheduled", "stock"),
+    "timeout": positive,
+    "unsafe-fixes": switch,
+}
+
+# What writes files is asked for run by run: a settings file that comes with a model cannot do it.
+ACTIONS: dict[str, Reader[Any]] = {
+    "fix": switch,
+    "diff": switch,
+    "output": path,
+    "in-place": switch,
+    "library": path,
+    "reduce": path,
+    "write-baseline": switch,
+}
+
+read_flags = record(SETTINGS | ACTIONS)

@@ -1,0 +1,26 @@
+"""The entry point: parses the command line, and turns every way of ending into an exit status."""
+
+import sys
+from collections.abc import Sequence
+
+from .arguments import parser
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = vars(parser().parse_intermixed_args(arguments))
+
+    from . import process
+    from .command import run
+    from .failure import describe
+
+    try:
+        with process.prepared():
+            return run(given)
+    except KeyboardInterrupt:
+        print("onnxlint: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        print(f"onnxlint: error: {describe(error)}", file=sys.stderr)
+        return 2

@@ -1,0 +1,80 @@
+"""One run of the command: plan it, check the models, write the reports."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..config import schema
+from ..config.settings import SettingsError
+from .arguments import FORMATS
+from .process import write_stdout
+
+_format = schema.one_of(*FORMATS)
+
+
+def run(given: dict[str, Any]) -> int:
+    if "explain" in given or "list_rules" in given:
+        from . import reference
+
+        write_stdout(reference.explain(given["explain"]) if "explain" in given else reference.listing())
+        return 0
+    if not (paths := [Path(path) for path in given.pop("paths", ())]):
+        raise SettingsError("name a model or a folder; see onnxlint --help")
+    with schema.within("--format"):
+        stdout_format = _format(given.pop("format", "text"))
+    with schema.within("--report"):
+        pairs = (_pair(item, "FORMAT=FILE", at=str.partition) for item in given.pop("report", ()))
+        reports = [(_format(name), schema.path(file)) for name, file in pairs]
+    with schema.within("--jobs"):
+        workers = schema.whole(given.pop("jobs", 0))
+    config = schema.path(given.pop("config")) if "config" in given else None
+    return _check(paths, _flags(given), config, workers, stdout_format, reports)
+
+
+def _check(
+    paths: Sequence[Path],
+    flags: schema.Layer,
+    config: Path | None,
+    workers: int,
+    stdout_format: str,
+    reports: Sequence[tuple[str, Path]],
+) -> int:
+    from . import batch, formats, outputs
+    from .planning import Planner
+    from .report import Report
+    from .untrusted import printable
+
+    planner = Planner(flags, config)
+    jobs = planner.jobs(paths)
+    outputs.check_destinations([file for _, file in reports], jobs)
+    models = batch.check_all(jobs, workers)
+    report = Report(tuple(models), outputs.settle_baselines(planner, jobs, models))
+
+    write_stdout(formats.render(stdout_format, report, colour=formats.wants_colour(sys.stdout)))
+    if stdout_format != "text" or not sys.stdout.isatty():
+        for model in filter(lambda model: model.error, models):
+            print(f"onnxlint: error: {printable(f'{model.path}: {model.error}')}", file=sys.stderr)
+    outputs.write_all({file: formats.render(name, report) for name, file in reports})
+    return report.exit_status
+
+
+def _flags(given: dict[str, Any]) -> schema.Layer:
+    for flag, form in (("dim", "NAME=N"), ("shape", "INPUT=2,3,4")):
+        with schema.within(f"--{flag}"):
+            pairs = dict(_pair(item, form) for item in given.pop(flag, ()))
+            given[f"{flag}s"] = schema.SETTINGS[f"{flag}s"](pairs)
+    flags = {}
+    for key, value in given.items():
+        try:
+            flags |= schema.read_flags({key.replace("_", "-"): value})
+        except SettingsError as error:
+            raise SettingsError(f"--{error}") from None
+    return flags
+
+
+def _pair(text: str, form: str, at: Any = str.rpartition) -> tuple[str, str]:
+    key, equals, value = at(text, "=")
+    if not (key and equals):
+        raise schema.expected(form, text)
+    return key, value

@@ -1,0 +1,139 @@
+"""What every format says the same way. The text here is raw: each format makes it safe."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...checks.finding import Finding, Step
+from ..report import ModelReport, Report
+
+_LONGEST_CHAIN = 8
+_MOST_REPEATS = 5
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings that differ only in numbering, as those of a model's layers do. Errors come first."""
+    found: dict[object, list[Finding]] = {}
+    for finding in findings:
+        message = finding.message
+        for name in filter(None, (finding.node, finding.cause, *(step.value for step in finding.chain[-2:]))):
+            message = message.replace(name, "") if len(name) > 3 else message
+        # A finding about the whole model has no node to be listed by, so its message must be shown.
+        gist = re.sub(r"\d+", "", message + finding.help) if finding.node else finding.message
+        key = (
+            finding.code,
+            finding.severity,
+            finding.op,
+            finding.input,
+            gist,
+            finding.fix and finding.fix.safety,
+        )
+        found.setdefault(key, []).append(finding)
+    return sorted(found.values(), key=lambda group: group[0].severity != "error")
+
+
+def label(finding: Finding) -> str:
+    return "undecided" if finding.undecided else finding.severity
+
+
+def shown_path(model: ModelReport) -> str:
+    """The file that the findings are about."""
+    return str(model.fixed_path or model.path or "model")
+
+
+def place(finding: Finding) -> str:
+    return ", ".join(filter(None, (finding.node, finding.input)))
+
+
+def exported_from(finding: Finding) -> str | None:
+    if (origin := finding.origin) is None:
+        return None
+    line = f":{origin.line}" if origin.line else ""
+    code = origin.file and f"{origin.file}{line}" + (f" in {origin.function}" if origin.function else "")
+    if code and origin.module:
+        return f"exported from {code} (module {origin.module})"
+    return f"exported from {code or f'module {origin.module}'}" if code or origin.module else None
+
+
+def chain(steps: Sequence[Step]) -> list[str]:
+    texts = [f"{step.op} {step.node}" if step.node else f"{step.value} {step.shape}" for step in steps]
+    if len(texts) <= _LONGEST_CHAIN:
+        return texts
+    half = _LONGEST_CHAIN // 2
+    return [*texts[:half], f"({len(texts) - 2 * half + 1} more)", *texts[1 - half :]]
+
+
+def remarks(finding: Finding) -> Iterator[str]:
+    if finding.consequence:
+        yield finding.consequence
+    yield from (f"note: {note}" for note in finding.notes)
+    yield f"help: {finding.help}"
+    if finding.fix:
+        flags = "--fix" if finding.fix.safety == "safe" else "--fix --unsafe-fixes"
+        yield f"fix ({flags}): {finding.fix.description}"
+
+
+def repeats(group: Sequence[Finding]) -> str:
+    others = [finding.node or "" for finding in group[1:]]
+    more = ", …" if len(others) > _MOST_REPEATS else ""
+    return f"{len(others)} more like this: {', '.join(others[:_MOST_REPEATS])}{more}"
+
+
+def paragraph(finding: Finding) -> list[str]:
+    """All that a finding says, for formats that have one field for it."""
+    heading = f"{place(finding)}: {finding.message}" if finding.node else finding.message
+    lines = (heading, exported_from(finding), " → ".join(chain(finding.chain)), *remarks(finding))
+    return [line for line in lines if line]
+
+
+def stages(model: ModelReport) -> str:
+    ran = [(stage, result) for stage, result in model.stages.items() if result.status != "skipped"]
+    return ", ".join(
+        " ".join(
+            filter(None, (stage, result.status != "passed" and result.status, f"{result.seconds or 0:.1f} s"))
+        )
+        for stage, result in ran
+    )
+
+
+def asides(model: ModelReport) -> Iterator[str]:
+    """What there is to say about a model besides its findings."""
+    if model.error:
+        yield f"not finished: {model.error}"
+    yield from model.notices
+    if model.fixed_path:
+        yield f"wrote {model.fixed_path}, with {counted(len(model.changes), 'change')}"
+    for entry in model.stale:
+        at = f" at {entry.node}" if entry.node else ""
+        yield f"stale baseline entry: {entry.code}{at} is gone; drop it with --write-baseline"
+    if model.measurements:
+        yield model.measurements.summary()
+    yield from (f"wrote {file}" for file in model.files)
+
+
+def summary(report: Report) -> list[str]:
+    findings = [finding for model in report.models for finding in model.findings]
+    verdicts = Counter(model.verdict for model in report.models)
+    releases = " and ".join(sorted({model.tvm for model in report.models if model.tvm}))
+    outcome = ", ".join(f"{verdicts[v]} {v}" for v in ("passed", "failed", "undecided") if verdicts[v])
+    lines = [f"{counted(len(report.models), 'model')}{releases and f' for TVM {releases}'}: {outcome}."]
+
+    labels = Counter(map(label, findings))
+    parts = [counted(labels[name], name) for name in ("error", "warning", "note") if labels[name]]
+    parts += [f"{labels['undecided']} undecided"] * bool(labels["undecided"])
+    safety = Counter(finding.fix.safety for finding in findings if finding.fix)
+    if parts:
+        fixable = f"{safety['safe']} can be fixed with --fix" if safety["safe"] else "none has a safe fix"
+        unsafe = f", {safety['unsafe']} with --fix --unsafe-fixes" if safety["unsafe"] else ""
+        lines.append(f"Found {', '.join(parts)}; {fixable}{unsafe}.")
+    hidden = {
+        "in the baseline": sum(model.baselined for model in report.models),
+        "suppressed": sum(model.suppressed for model in report.models),
+    }
+    if any(hidden.values()):
+        lines.append(f"Not shown: {', '.join(f'{count} {why}' for why, count in hidden.items() if count)}.")
+    return lines

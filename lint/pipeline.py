@@ -1,0 +1,156 @@
+"""The way of one model: load, pin, fix if asked, analyse, gate, then the real stages."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import onnx
+
+from ..checks.analysis import analyse
+from ..checks.finding import Finding
+from ..checks.site import Target
+from ..config import schema
+from ..config.profile import load_profile
+from ..config.settings import SettingsError
+from ..graph import protos
+from ..graph.model import Model
+from ..graph.pinning import PinError, pin
+from .gate import FORECAST_FAMILIES, REAL_STAGE_FAMILY, Gate
+from .loading import load
+from .planning import Job
+from .report import NOT_RUN, ModelReport, StageResult
+
+
+class Pipeline:
+    """What is known so far can be reported at any point, so a failure late on loses no findings."""
+
+    def __init__(self, job: Job, progress: Callable[[str], None]) -> None:
+        self.job = job
+        self.settings = job.settings
+        self.progress = progress
+        self.gate = Gate(job.settings, job.accepted)
+        self.stages = dict(NOT_RUN)
+        self.notices: list[str] = []
+        self.details: dict[str, Any] = {}
+        """More fields of the report."""
+
+    def run(self, source: Path | onnx.ModelProto) -> ModelReport:
+        started = perf_counter()
+        profile = load_profile(self.settings.tvm)
+        self.details["tvm"] = release = profile.requested or profile.release
+        if not (trusted := release == profile.release):
+            self.notices.append(
+                f"there is no profile of TVM {release}: the forecast is for {profile.release}, "
+                "and the real stages overrule it"
+            )
+        model = self._lint(source, Target(profile, self.settings.keep_params))
+        self.stages["lint"] = StageResult(self.gate.verdict(), perf_counter() - started)
+        if model is not None:
+            if self.settings.until != "lint" and not self._is_held_back(trusted=trusted):
+                self._run_real_stages(model, trusted=trusted)
+            if self.settings.reduce:
+                self._reduce(model, self.settings.reduce)
+            if self.settings.write_baseline:
+                self.details["entries"] = (*self.gate.baselined, *self.gate.unexamined)
+        return self.report()
+
+    def report(self, error: str | None = None) -> ModelReport:
+        statuses = {self.gate.verdict(), *(result.status for result in self.stages.values())}
+        is_open = error is not None or "undecided" in statuses
+        return ModelReport(
+            self.job.path,
+            "failed" if "failed" in statuses else "undecided" if is_open else "passed",
+            findings=tuple(self.gate.findings),
+            fingerprints=tuple(shown.fingerprint for shown in self.gate.shown),
+            stages=self.stages,
+            fail_on=self.settings.fail_on,
+            notices=tuple(self.notices),
+            error=error,
+            suppressed=self.gate.suppressed,
+            baselined=len(self.gate.baselined),
+            stale=tuple(self.gate.stale),
+            **self.details,
+        )
+
+    def _lint(self, source: Path | onnx.ModelProto, target: Target) -> Model | None:
+        """Returns the model that the findings are about, if it can be analysed."""
+        original, findings = load(source)
+        if original is None:
+            self.gate.insist(findings)
+            return None
+        _refuse_mistyped_pins(original, self.job)
+        try:
+            if self.settings.fix or self.settings.diff:
+                model, findings = self._fix(original, findings, target)
+            else:
+                model = pin(original, self.settings.dims, self.settings.shapes)
+        except PinError as error:
+            raise SettingsError(error) from None
+        analysis = analyse(model, target, self.gate.rules)
+        if findings := [*findings, *analysis.findings]:
+            from ..fixes.advice import advise
+
+            findings = advise(model, target, findings)
+        codes = {rule.code for rule in self.gate.rules if not rule.code.startswith(REAL_STAGE_FAMILY)}
+        self.gate.admit(findings, analysis.subject.graph, codes)
+        return model
+
+    def _fix(self, original: Model, known: list[Finding], target: Target) -> tuple[Model, list[Finding]]:
+        from .fixing import fix_model
+
+        outcome = fix_model(original, known, target, self.settings)
+        self.details |= {
+            "fixed_path": outcome.path,
+            "changes": tuple(": ".join(filter(None, (c.node, c.description))) for c in outcome.changes),
+            "diff": outcome.diff or None,
+        }
+        if outcome.is_fixed and outcome.path is None:
+            self.details["fixed_model"] = outcome.model.with_weights()
+        refusals = [f for f in outcome.findings if f.severity == "error" and f not in known]
+        self.gate.insist(refusals)
+        return outcome.model, [finding for finding in outcome.findings if finding not in refusals]
+
+    def _is_held_back(self, *, trusted: bool) -> bool:
+        errors = [f for f in self.gate.findings if f.severity == "error" and not f.undecided]
+        return any(trusted or not finding.code.startswith(FORECAST_FAMILIES) for finding in errors)
+
+    def _run_real_stages(self, model: Model, *, trusted: bool) -> None:
+        from .stages import run_stages
+
+        outcome = run_stages(model, self.settings, self.progress)
+        self.gate.overrule(outcome.stages, trusted=trusted)
+        self.stages["lint"] = replace(self.stages["lint"], status=self.gate.verdict())
+        self.stages |= outcome.stages
+        passed = all(result.status in ("passed", "skipped") for result in outcome.stages.values())
+        reasons = [] if passed else [f for f in outcome.findings if f.severity == "error" or f.undecided]
+        self.gate.insist(reasons)
+        examined = [rule.code for rule in self.gate.rules] if self.stages["verify"].status == "passed" else []
+        self.gate.admit([f for f in outcome.findings if f not in reasons], None, examined)
+        self.details |= {key: getattr(outcome, key) for key in ("reproduction", "measurements")}
+        if self.gate.verdict() == "failed":
+            for file in outcome.files:
+                file.unlink()
+        else:
+            self.details |= {"files": outcome.files, "compiled": outcome.compiled}
+
+    def _reduce(self, model: Model, folder: Path) -> None:
+        if errors := [finding for finding in self.gate.findings if finding.severity == "error"]:
+            from .reduce import reduce
+
+            self.progress("reducing")
+            files = reduce(model, errors, self.settings, folder)
+            self.details["files"] = (*self.details.get("files", ()), *files)
+
+
+def _refuse_mistyped_pins(model: Model, job: Job) -> None:
+    inputs = {value.name: value.type for value in model.proto.graph.input}
+    for name in job.typed_shapes:
+        if name not in inputs:
+            raise schema.unknown("input", name, inputs)
+    dims = {dim.dim_param: None for type_ in inputs.values() for dim in protos.dimensions(type_)}
+    unpinned = [name for name in dims if name and name not in job.settings.dims]
+    for name in job.typed_dims:
+        if unpinned and name not in dims:  # A model with nothing left to pin may be the fixed one.
+            raise schema.unknown("dimension", name, unpinned)

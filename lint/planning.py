@@ -1,0 +1,116 @@
+"""Works out what a run is to do, and refuses wrong usage before any model is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from ..config import files, schema
+from ..config.files import SettingsFile
+from ..config.schema import Layer
+from ..config.settings import Settings, SettingsError
+from ..graph import provenance
+from . import selection
+from .baseline import Baseline, Entry
+
+SUFFIXES = (".onnx", ".onnxtxt", ".onnxtext")
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path | None
+    settings: Settings
+    accepted: tuple[Entry, ...] = ()
+    """The model's part of the baseline."""
+    typed_dims: tuple[str, ...] = ()
+    typed_shapes: tuple[str, ...] = ()
+    """Pins given for this model alone, so that a name which it lacks is a mistake."""
+
+
+class Planner:
+    """Reads each settings file and each baseline once, however many models share it."""
+
+    def __init__(self, flags: Layer, config: Path | None = None) -> None:
+        self.flags = selection.checked(flags)
+        self.baselines: dict[Path, Baseline] = {}
+        self._config = _checked(files.read_file(config)) if config else None
+        self._file_for = cache(self._find_file)
+
+    def jobs(self, paths: Sequence[Path]) -> list[Job]:
+        """For models, and for those in folders: each once, in the order given."""
+        found: dict[Path, Path] = {}
+        for model in (model for path in paths for model in self._models(path)):
+            found.setdefault(model.parent.resolve() / model.name, model)
+        if self.flags.get("fix") and not self.flags.keys() & {"output", "in_place", "diff"}:
+            for source in list(found):  # An earlier result is about to be made again, and reported on.
+                found.pop(provenance.side_path(source), None)
+        if len(found) > 1:
+            _refuse_shared_outputs(self.flags, list(found))
+        return [self.job(model, alone=len(found) == 1) for model in found.values()]
+
+    def job(self, model: Path | None, *, alone: bool) -> Job:
+        file = self._file_for(model.parent if model else Path())
+        settings = files.merge([*file.layers(model), self.flags])
+        _refuse_conflicts(settings)
+        typed = [tuple(self.flags.get(key, ())) if alone else () for key in ("dims", "shapes")]
+        return Job(model, settings, self._accepted(model, settings), *typed)
+
+    def _accepted(self, model: Path | None, settings: Settings) -> tuple[Entry, ...]:
+        if settings.baseline is None or model is None:
+            return ()
+        if (path := settings.baseline.resolve()) not in self.baselines:
+            self.baselines[path] = Baseline.read(settings.baseline, may_be_missing=settings.write_baseline)
+        return self.baselines[path].entries_for(model)
+
+    def _find_file(self, folder: Path) -> SettingsFile:
+        return self._config or _checked(files.find_file(folder) or files.find_file(Path()) or SettingsFile())
+
+    def _models(self, path: Path) -> list[Path]:
+        if not path.is_dir():
+            return [path]
+        if models := [m for m in _search(path) if not self._file_for(m.parent).excludes(m)]:
+            return models
+        raise SettingsError(f"no models ({', '.join(f'*{suffix}' for suffix in SUFFIXES)}) found in {path}")
+
+
+def _search(folder: Path) -> list[Path]:
+    """Leaves out hidden files and folders, and Python environments, which hold thousands of test models."""
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        found = []
+        for entry in entries:
+            if not entry.is_dir():
+                found += [entry] if entry.suffix.lower() in SUFFIXES else []
+            elif not (entry.is_symlink() or entry.name in ("site-packages", "node_modules")):
+                found += _search(entry)
+    except OSError as error:
+        raise SettingsError(f"cannot search {error.filename}: {error.strerror}") from None
+    return found
+
+
+def _checked(file: SettingsFile) -> SettingsFile:
+    with schema.within(file.path):
+        overrides = tuple((patterns, selection.checked(layer)) for patterns, layer in file.overrides)
+        return replace(file, base=selection.checked(file.base), overrides=overrides)
+
+
+def _refuse_shared_outputs(flags: Layer, models: Sequence[Path]) -> None:
+    if "library" in flags:
+        raise SettingsError(f"--library names one file, but there are {len(models)} models")
+    if "output" in flags and not (flags["output"].is_dir() and len({m.name for m in models}) == len(models)):
+        raise SettingsError("with several models, -o must name a folder, and the models' names must differ")
+
+
+def _refuse_conflicts(settings: Settings) -> None:
+    conflicts = {
+        "--output and --in-place need --fix": (settings.output or settings.in_place) and not settings.fix,
+        "give --output or --in-place, not both": settings.output and settings.in_place,
+        "--library needs --until build or verify": settings.library and settings.until in ("lint", "import"),
+        "--write-baseline needs --baseline FILE": settings.write_baseline and not settings.baseline,
+    }
+    for message, holds in conflicts.items():
+        if holds:
+            raise SettingsError(message)
+    for file in settings.inputs:
+        if not file.is_file():
+            raise SettingsError(f"there is no file of inputs at {file}")

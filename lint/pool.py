@@ -1,0 +1,75 @@
+"""A parallel `map` that survives a killed process, and leaves none behind."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A fork shares the imports that are already done.
+_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+
+
+def map_in_order(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result | None]:
+    """None stands for an item whose process died. The standard pools would lose the other items with it."""
+    results: list[Result | None] = [None] * len(items)
+    waiting = deque(range(len(items)))
+    busy: dict[Any, int] = {}
+    processes = []
+
+    def start() -> Connection:
+        ours, theirs = _CONTEXT.Pipe()
+        processes.append(_CONTEXT.Process(target=_serve, args=(work, items, theirs)))
+        processes[-1].start()
+        theirs.close()
+        return ours
+
+    def assign(connection: Connection) -> None:
+        busy[connection] = waiting.popleft()
+        connection.send(busy[connection])
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < workers:
+                assign(start())
+            connection: Any
+            for connection in wait(list(busy)):
+                index = busy.pop(connection)
+                try:
+                    results[index] = connection.recv()
+                except (EOFError, OSError):
+                    continue
+                if waiting:
+                    assign(connection)
+                else:
+                    connection.send(None)
+    except BaseException:
+        for process in processes:
+            process.terminate()
+        raise
+    finally:
+        for process in processes:
+            process.join()
+    return results
+
+
+def _serve(work: Callable[[Item], object], items: Sequence[Item], connection: Connection) -> None:
+    # Ctrl-C reaches the parent too, which passes it on once, so that cleaning up is not itself interrupted.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    for index in iter(connection.recv, None):
+        connection.send(work(items[index]))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
