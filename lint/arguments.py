@@ -4,7 +4,7 @@ import argparse
 
 from .. import __version__
 
-FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit", "html", "markdown")
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit", "html")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -32,6 +32,7 @@ def parser() -> argparse.ArgumentParser:
     add("--shape", action="append", metavar="INPUT=2,3,4", help="pin an input's shape; repeatable")
     add("--inputs", action="append", metavar="FILE.npz", help="real inputs for verification; repeatable")
     add("--config", metavar="FILE", help="settings (default: the nearest onnxlint.yaml or pyproject.toml)")
+    add("--force-exclude", action="store_true", help="apply the `exclude` setting to files named here too")
     add("--jobs", metavar="N", help="models to check at once (default: all cores for lint alone, else 1)")
 
     add = parser.add_argument_group("rules").add_argument

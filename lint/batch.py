@@ -20,7 +20,7 @@ def check_all(jobs: Sequence[Job], workers: int = 0) -> list[ModelReport]:
     if not workers:
         lint_only = all(job.settings.until == "lint" for job in jobs)
         workers = _cores() if lint_only and len(jobs) >= _FEWEST_FOR_A_POOL else 1
-    if min(workers, len(jobs)) == 1:
+    if min(workers, len(jobs)) <= 1:
         return [check_one(job, animate=sys.stderr.isatty()) for job in jobs]
     from . import pool
 

@@ -1,14 +1,14 @@
 """One run of the command: plan it, check the models, write the reports."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..config import schema
 from ..config.settings import SettingsError
 from .arguments import FORMATS
 from .process import write_stdout
+from .untrusted import printable
 
 _format = schema.one_of(*FORMATS)
 
@@ -19,7 +19,42 @@ def run(given: dict[str, Any]) -> int:
 
         write_stdout(reference.explain(given["explain"]) if "explain" in given else reference.listing())
         return 0
-    if not (paths := [Path(path) for path in given.pop("paths", ())]):
+    return _check(_request(given))
+
+
+class _Request(NamedTuple):
+    paths: list[Path]
+    config: Path | None
+    force_exclude: bool
+    workers: int
+    format: str
+    reports: list[tuple[str, Path]]
+    flags: schema.Layer
+
+
+def _check(request: _Request) -> int:
+    from . import batch, formats, outputs
+    from .planning import Planner
+    from .report import Report
+
+    planner = Planner(request.flags, request.config)
+    jobs = planner.jobs(request.paths, force_exclude=request.force_exclude)
+    outputs.check_destinations([file for _, file in request.reports], jobs)
+    models = batch.check_all(jobs, request.workers)
+    report = Report(tuple(models), outputs.settle_baselines(planner, jobs, models))
+
+    write_stdout(formats.render(request.format, report, colour=formats.wants_colour(sys.stdout)))
+    if request.format != "text" or not sys.stdout.isatty():
+        for model in filter(lambda model: model.error, models):
+            print(printable(f"onnxlint: error: {model.path}: {model.error}"), file=sys.stderr)
+    outputs.write_all({file: formats.render(name, report) for name, file in request.reports})
+    if request.format == "github":
+        outputs.append_job_summary(report)
+    return report.exit_status
+
+
+def _request(given: dict[str, Any]) -> _Request:
+    if not (paths := given.pop("paths", ())) or "" in paths:
         raise SettingsError("name a model or a folder; see onnxlint --help")
     with schema.within("--format"):
         stdout_format = _format(given.pop("format", "text"))
@@ -29,34 +64,10 @@ def run(given: dict[str, Any]) -> int:
     with schema.within("--jobs"):
         workers = schema.whole(given.pop("jobs", 0))
     config = schema.path(given.pop("config")) if "config" in given else None
-    return _check(paths, _flags(given), config, workers, stdout_format, reports)
-
-
-def _check(
-    paths: Sequence[Path],
-    flags: schema.Layer,
-    config: Path | None,
-    workers: int,
-    stdout_format: str,
-    reports: Sequence[tuple[str, Path]],
-) -> int:
-    from . import batch, formats, outputs
-    from .planning import Planner
-    from .report import Report
-    from .untrusted import printable
-
-    planner = Planner(flags, config)
-    jobs = planner.jobs(paths)
-    outputs.check_destinations([file for _, file in reports], jobs)
-    models = batch.check_all(jobs, workers)
-    report = Report(tuple(models), outputs.settle_baselines(planner, jobs, models))
-
-    write_stdout(formats.render(stdout_format, report, colour=formats.wants_colour(sys.stdout)))
-    if stdout_format != "text" or not sys.stdout.isatty():
-        for model in filter(lambda model: model.error, models):
-            print(f"onnxlint: error: {printable(f'{model.path}: {model.error}')}", file=sys.stderr)
-    outputs.write_all({file: formats.render(name, report) for name, file in reports})
-    return report.exit_status
+    force_exclude = given.pop("force_exclude", False)
+    return _Request(
+        [*map(Path, paths)], config, force_exclude, workers, stdout_format, reports, _flags(given)
+    )
 
 
 def _flags(given: dict[str, Any]) -> schema.Layer:

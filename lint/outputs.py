@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..config.settings import SettingsError
+from . import formats
 from .planning import SUFFIXES, Job, Planner
-from .report import ModelReport
+from .report import ModelReport, Report
 
 
 def check_destinations(reports: Sequence[Path], jobs: Sequence[Job]) -> None:
@@ -42,6 +43,16 @@ def settle_baselines(planner: Planner, jobs: Sequence[Job], models: Sequence[Mod
             planner.baselines[job.settings.baseline.resolve()].record(job.path, model.entries)
     write_all({baseline.path: baseline.text() for baseline in planner.baselines.values()})
     return tuple(f"wrote the baseline {baseline.path}" for baseline in planner.baselines.values())
+
+
+def append_job_summary(report: Report) -> None:
+    """GitHub names the file, and other commands of the same step may write to it too."""
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(name).open("a", encoding="utf-8") as file:
+                file.write(formats.render("job_summary", report))
+        except OSError as error:
+            raise SettingsError(f"cannot write the job summary {name}: {error.strerror}") from None
 
 
 def write_all(texts: Mapping[Path, str]) -> None:

@@ -36,11 +36,12 @@ class Planner:
         self._config = _checked(files.read_file(config)) if config else None
         self._file_for = cache(self._find_file)
 
-    def jobs(self, paths: Sequence[Path]) -> list[Job]:
+    def jobs(self, paths: Sequence[Path], *, force_exclude: bool) -> list[Job]:
         """For models, and for those in folders: each once, in the order given."""
         found: dict[Path, Path] = {}
         for model in (model for path in paths for model in self._models(path)):
-            found.setdefault(model.parent.resolve() / model.name, model)
+            if not (force_exclude and self._is_excluded(model)):
+                found.setdefault(model.parent.resolve() / model.name, model)
         if self.flags.get("fix") and not self.flags.keys() & {"output", "in_place", "diff"}:
             for source in list(found):  # An earlier result is about to be made again, and reported on.
                 found.pop(provenance.side_path(source), None)
@@ -65,10 +66,13 @@ class Planner:
     def _find_file(self, folder: Path) -> SettingsFile:
         return self._config or _checked(files.find_file(folder) or files.find_file(Path()) or SettingsFile())
 
+    def _is_excluded(self, model: Path) -> bool:
+        return self._file_for(model.parent).excludes(model)
+
     def _models(self, path: Path) -> list[Path]:
         if not path.is_dir():
             return [path]
-        if models := [m for m in _search(path) if not self._file_for(m.parent).excludes(m)]:
+        if models := [model for model in _search(path) if not self._is_excluded(model)]:
             return models
         raise SettingsError(f"no models ({', '.join(f'*{suffix}' for suffix in SUFFIXES)}) found in {path}")
 

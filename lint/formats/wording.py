@@ -120,7 +120,9 @@ def summary(report: Report) -> list[str]:
     verdicts = Counter(model.verdict for model in report.models)
     releases = " and ".join(sorted({model.tvm for model in report.models if model.tvm}))
     outcome = ", ".join(f"{verdicts[v]} {v}" for v in ("passed", "failed", "undecided") if verdicts[v])
-    lines = [f"{counted(len(report.models), 'model')}{releases and f' for TVM {releases}'}: {outcome}."]
+    lines = [
+        f"{counted(len(report.models), 'model')}{releases and f' for TVM {releases}'}: {outcome or 'nothing to check'}."
+    ]
 
     labels = Counter(map(label, findings))
     parts = [counted(labels[name], name) for name in ("error", "warning", "note") if labels[name]]

@@ -1,4 +1,4 @@
-"""Markdown, for GitHub's job summary or a comment on a pull request."""
+"""Markdown, for GitHub's job summary."""
 
 import re
 from collections.abc import Iterator

@@ -1,0 +1,51 @@
+name: onnxlint
+description: Checks that Apache TVM compiles your ONNX models correctly, with annotations and a job summary.
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  paths:
+    description: Models, or folders to search, one to a line.
+    default: .
+  args:
+    description: More options for onnxlint, separated by spaces.
+    default: ""
+  tvm:
+    description: The TVM release that you deploy, such as "0.26". By default, the newest.
+    default: ""
+  python-version:
+    description: The Python to install onnxlint with.
+    default: "3.12"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    # Inputs reach the scripts through the environment, so that no text in them is run.
+    - name: Install onnxlint
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        TVM: ${{ inputs.tvm }}
+      run: |
+        "$PYTHON" -m venv --clear "$RUNNER_TEMP/onnxlint"
+        "$RUNNER_TEMP/onnxlint/bin/pip" install --quiet "$GITHUB_ACTION_PATH" "apache-tvm${TVM:+==$TVM.*}"
+
+    - name: Run onnxlint
+      shell: bash
+      env:
+        PATHS: ${{ inputs.paths }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        read -ra args <<< "${ARGS//$'\n'/ }"
+        paths=()
+        while IFS= read -r path; do
+          if [ -n "$path" ]; then paths+=("$path"); fi
+        done <<< "$PATHS"
+        "$RUNNER_TEMP/onnxlint/bin/onnxlint" --format github "${args[@]}" "${paths[@]}"
