@@ -1,10 +1,25 @@
-"""The order in which the rules run."""
+"""The passes that make up a schedule."""
 
 from tvm import IRModule, relax
 from tvm.target import Target
 
+from .machine import machine_of
+from .program import Program
+from .rewriting import rewrite
+
 
 def schedule(mod: IRModule, target: Target) -> IRModule:
     """Returns a module that computes what `mod` does, ready for `tvm.compile(..., target=target)`."""
-    with target:
-        return relax.transform.CanonicalizeBindings()(mod)
+    for tidy in (relax.transform.ConvertToDataflow(1), relax.transform.CanonicalizeBindings()):
+        mod = tidy(mod)
+    mod = relax.transform.DeadCodeElimination()(mod)
+    program = Program(mod, machine_of(target))
+    for name, function in mod.functions_items():
+        if isinstance(function, relax.Function):
+            body = rewrite(program, function.body)
+            rewritten = relax.Function(
+                function.params, body, function.ret_ty, function.is_pure, function.attrs
+            )
+            program.builder.update_func(name, rewritten)
+    mod = relax.transform.Normalize()(program.builder.get())
+    return relax.transform.DeadCodeElimination()(mod)

@@ -1,0 +1,1 @@
+"""Generates TIR: the loops, vectors and threads that compute a formula."""

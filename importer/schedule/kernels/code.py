@@ -1,0 +1,180 @@
+"""Writes TIR statements in the order in which they run."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any, NamedTuple
+
+from tvm import tirx
+
+from ....graph.dims import Dim
+from ..machine import Machine
+from ..sizes import evaluate, int64
+from ..terms import Affine, Extents, Storage
+
+Position = dict[int, Any]
+"""The coordinate on each axis; 0 on an axis that is left out."""
+
+
+class Lanes(NamedTuple):
+    """A vector of neighbours along an axis, of which the first `active` count, or all if that is None."""
+
+    axis: int = 0
+    width: int = 1
+    active: Any = None
+
+    @property
+    def mask(self) -> Any:
+        lane = tirx.Ramp(tirx.const(0, "int32"), tirx.const(1, "int32"), self.width)
+        return lane < tirx.Cast("int32", int64(self.active))
+
+
+class Code:
+    def __init__(self, machine: Machine, sizes: Mapping[str, Any], buffers: Mapping[Storage, Any]) -> None:
+        self.machine = machine
+        self.sizes = sizes
+        self.buffers = buffers
+        self._statements: list[Any] = []
+
+    def add(self, statement: Any) -> None:
+        self._statements.append(statement)
+
+    def finish(self) -> Any:
+        return tirx.stmt_seq(*self._statements)
+
+    def size(self, size: Dim) -> Any:
+        return evaluate(size, self.sizes.__getitem__)
+
+    def at(self, affine: Affine, position: Position) -> Any:
+        steps = (position[axis] * self.size(stride) for axis, stride in affine.strides if axis in position)
+        return int64(sum(steps, self.size(affine.offset)))
+
+    def let(self, value: Any) -> Any:
+        """Names a value. It passes through an intrinsic that compiles to nothing, for two reasons.
+
+        TVM substitutes a pure value into each use, which is exponential in a long formula. And LLVM fuses a
+        product into a sum without rounding it, which before a Floor would change the result.
+        """
+        if isinstance(value, int):
+            return value
+        dtype = str(value.ty.dtype)
+        if dtype.startswith("float"):
+            return self.read_once(tirx.call_llvm_intrin(dtype, "llvm.arithmetic.fence", value))
+        anything = spread(tirx.const(0, dtype.partition("x")[0]), width_of(value))
+        return self.read_once(tirx.call_llvm_intrin(dtype, "llvm.expect", value, anything))
+
+    def read_once(self, value: Any) -> Any:
+        """Names a value that reads memory, which TVM does not substitute."""
+        name = tirx.Var("v", value.ty)
+        self.add(tirx.Bind(name, value))
+        return name
+
+    def accumulator(self, start: float, width: int) -> Any:
+        """A vector that stays in registers. TVM puts only small arrays of global scope on the stack."""
+        buffer = self._allocate(width, "float32", "global")
+        self.write(buffer, 0, spread(tirx.const(start, "float32"), width))
+        return buffer
+
+    def scratch(self, length: int, dtype: str = "float32") -> Any:
+        """An array in the thread's workspace, for indexing by variables."""
+        return self._allocate(length, dtype, "local")
+
+    def _allocate(self, length: int, dtype: str, scope: str) -> Any:
+        buffer = tirx.decl_buffer([int64(length)], dtype, "temporary", scope=scope, layout=None)
+        self.add(tirx.AllocBuffer(buffer))
+        return buffer
+
+    def write(self, buffer: Any, start: Any, value: Any) -> None:
+        self.add(tirx.BufferStore(buffer, value, [_span(start, width_of(value))]))
+
+    @contextmanager
+    def _nested(self, wrap: Callable[[Any], Any]) -> Iterator[None]:
+        outer, self._statements = self._statements, []
+        yield
+        body, self._statements = self.finish(), outer
+        self.add(wrap(body))
+
+    @contextmanager
+    def loop(self, count: Any, parallel: bool = False) -> Iterator[Any]:
+        if isinstance(count, int) and count == 1:
+            yield 0
+            return
+        index = tirx.Var("i", "int64")
+        kind = tirx.ForKind.PARALLEL if parallel else tirx.ForKind.SERIAL
+        with self._nested(lambda body: tirx.For(index, int64(0), int64(count), kind, body)):
+            yield index
+
+    @contextmanager
+    def when(self, condition: Any) -> Iterator[None]:
+        with self._nested(lambda body: body if condition is True else tirx.IfThenElse(condition, body, None)):
+            yield
+
+    def vectors(self, axis: int, width: int, count: Any, whole: bool) -> Iterator[tuple[Any, Lanes]]:
+        """Covers `count` elements: a loop of full vectors, then a partial one unless they are `whole`."""
+        full = quotient(count, width)
+        if not isinstance(full, int) or full:
+            with self.loop(full) as vector:
+                yield vector * width, Lanes(axis, width)
+        if not whole and width > 1:
+            rest = count - full * width
+            with self.when(rest > 0):
+                yield full * width, Lanes(axis, width, rest)
+
+    def unravel(self, index: Any, extents: Extents) -> Position:
+        """The position of the element that comes at `index` in row-major order."""
+        position = {}
+        for axis in list(extents)[:0:-1]:
+            extent = self.size(extents[axis])
+            position[axis], index = self.let(remainder(index, extent)), self.let(quotient(index, extent))
+        return position | dict.fromkeys(list(extents)[:1], index)
+
+
+def read(buffer: Any, start: Any, width: int = 1) -> Any:
+    return tirx.BufferLoad(buffer, [_span(start, width)])
+
+
+def pointer(buffer: Any, index: Any) -> Any:
+    return tirx.address_of(read(buffer, index))
+
+
+def _span(start: Any, width: int) -> Any:
+    return int64(start) if width == 1 else tirx.Ramp(int64(start), int64(1), width)
+
+
+def width_of(value: Any) -> int:
+    return value.ty.dtype.lanes
+
+
+def vector_type(dtype: str, width: int) -> str:
+    return dtype if width == 1 else f"{dtype}x{width}"
+
+
+def cast(value: Any, dtype: str) -> Any:
+    wanted = vector_type(dtype, width_of(value))
+    return value if str(value.ty.dtype) == wanted else tirx.Cast(wanted, value)
+
+
+def spread(value: Any, width: int) -> Any:
+    return value if width_of(value) == width else tirx.Broadcast(value, width)
+
+
+def select(condition: Any, chosen: Any, other: Any) -> Any:
+    width = max(map(width_of, (condition, chosen, other)))
+    return tirx.Select(*(spread(value, width) for value in (condition, chosen, other)))
+
+
+def every(conditions: list[Any]) -> Any:
+    return reduce(tirx.And, conditions)
+
+
+# Loop bounds are never negative, so these can truncate, which is cheaper than rounding down.
+def quotient(a: Any, b: Any) -> Any:
+    return a // b if isinstance(a, int) and isinstance(b, int) else tirx.truncdiv(int64(a), int64(b))
+
+
+def remainder(a: Any, b: Any) -> Any:
+    return a % b if isinstance(a, int) and isinstance(b, int) else tirx.truncmod(int64(a), int64(b))
+
+
+def smaller(a: Any, b: Any) -> Any:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else tirx.min(int64(a), int64(b))

@@ -1,0 +1,107 @@
+"""The elementwise functions, on vectors. LLVM would call the C library once a lane for exp, erf and tanh.
+
+The coefficients are minimax fits of the relative error. In float32 it stays below 1e-6.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from tvm import tirx
+
+from .code import Code, cast, select, vector_type, width_of
+
+EXP = (1.0, 0.9999997, 0.49999148, 0.16667637, 0.041898098, 0.008290283)
+ERF = (
+    (1.1283791, 0.1862498, 0.052310757, 0.0036150853, 0.00028650957, 2.1510377e-06),
+    (1.0, 0.49839255, 0.11249205, 0.014667288, 0.001135104, 3.921356e-05),
+)
+TANH = (
+    (1.0, 0.13413247, 0.0035340267, 2.125104e-05, 1.4269225e-08),
+    (1.0, 0.4674657, 0.02602275, 0.00033488646, 8.145122e-07),
+)
+
+
+class Function(NamedTuple):
+    emit: Callable[..., Any]
+    """Takes the code being written, then the operands."""
+    fold: Callable[..., Any] | None = None
+    """The same on NumPy arrays."""
+
+
+def _float(value: float) -> Any:
+    return tirx.const(value, "float32")
+
+
+def _clamp(x: Any, low: float, high: float) -> Any:
+    """Unlike `min` and `max`, lets NaN through."""
+    return select(x < low, _float(low), select(x > high, _float(high), x))
+
+
+def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    result = _float(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        result = result * x + coefficient
+    return result
+
+
+def _exp(code: Code, x: Any) -> Any:
+    """2**n * exp(r), with |r| <= log(2)/2. Results below 2e-38 become 0."""
+    width = width_of(x)
+    x = code.let(_clamp(x, -87.5, 89.0))
+    # Adding 1.5 * 2**23 rounds to an integer, which is then in the low bits.
+    bits = tirx.reinterpret(vector_type("int32", width), x * math.log2(math.e) + 12582912.0)
+    n = code.let(bits - 0x4B400000)
+    whole = code.let(cast(n, "float32"))
+    coarse = 355 / 512  # so few bits that its multiples are exact
+    r = code.let(whole * (coarse - math.log(2)) + (whole * -coarse + x))
+    # 2**128 is no float32, so the polynomial takes one factor of 2.
+    half_scale = tirx.reinterpret(vector_type("float32", width), (n + 126) * (1 << 23))
+    return _polynomial(r, [2 * coefficient for coefficient in EXP]) * half_scale
+
+
+def _saturating(numerator: Sequence[float], denominator: Sequence[float], limit: float) -> Function:
+    """An odd rational function, which is exactly 1 past `limit`."""
+
+    def emit(code: Code, x: Any) -> Any:
+        square = code.let(x * x)
+        ratio = code.let(x * _polynomial(square, numerator) / _polynomial(square, denominator))
+        return _clamp(code.let(select(square > limit**2, x, ratio)), -1.0, 1.0)
+
+    return Function(emit)
+
+
+def _plain(emit: Callable[..., Any], fold: Callable[..., Any] | None = None) -> Function:
+    return Function(lambda _, *operands: emit(*operands), fold)
+
+
+def _operator(function: Callable[..., Any]) -> Function:
+    return _plain(function, function)
+
+
+FUNCTIONS = {
+    "add": _operator(operator.add),
+    "subtract": _operator(operator.sub),
+    "multiply": _operator(operator.mul),
+    "divide": _operator(operator.truediv),
+    "less": _operator(operator.lt),
+    "less_equal": _operator(operator.le),
+    "greater": _operator(operator.gt),
+    "greater_equal": _operator(operator.ge),
+    "equal": _plain(lambda a, b: tirx.expr.EqualOp(a, b).asobject(), np.equal),
+    "maximum": _plain(tirx.max),
+    "minimum": _plain(tirx.min),
+    "where": _plain(select, np.where),
+    "astype": _operator(lambda x: x),  # every result is cast to the type of its term
+    "isnan": _plain(tirx.isnan, np.isnan),
+    "abs": _plain(tirx.abs, np.abs),
+    "floor": _plain(tirx.floor, np.floor),
+    "ceil": _plain(tirx.ceil, np.ceil),
+    "sqrt": _plain(tirx.sqrt, np.sqrt),
+    "log": _plain(tirx.log),
+    "exp": Function(_exp),
+    "erf": _saturating(*ERF, limit=3.8),
+    "tanh": _saturating(*TANH, limit=8.5),
+}

@@ -1,0 +1,85 @@
+"""One TIR function, which fills one array."""
+
+from collections.abc import Hashable
+from dataclasses import fields, is_dataclass
+from typing import Any, NamedTuple
+
+from tvm import s_tir, tirx
+
+from ....graph import dims
+from ....graph.dims import Dim
+from ..machine import Machine
+from ..sizes import int64
+from ..terms import Affine, Apply, Load, Product, Reduce, Storage, Term, walk
+from .code import Code
+from .elements import stored_type
+from .loops import write_loops
+from .tiles import write_tiles
+
+BLOCKS: Any = s_tir if hasattr(s_tir, "SBlock") else tirx  # they moved in TVM 0.27
+
+
+class Write(NamedTuple):
+    term: Term
+    address: Affine
+    extents: tuple[tuple[int, Dim], ...]
+    """All the axes to run over, outermost first."""
+    reduced: tuple[int, ...]
+
+
+class Kernel:
+    """Kernels with the same `key` are the same code, called with different `inputs`."""
+
+    def __init__(self, writes: tuple[Write, ...], output: Storage) -> None:
+        self.writes = writes
+        self.output = output
+        self.symbols: list[str] = []
+        self._seen: dict[Any, int] = {}
+        self.key = self._describe((output, writes))
+        self.inputs = [each for each in self._seen if isinstance(each, Storage) and each is not output]
+
+    def _describe(self, value: Any) -> Hashable:
+        if isinstance(value, tuple):
+            return tuple(map(self._describe, value))
+        if isinstance(value, dims.Expression):
+            self.symbols += [name for name in dims.symbols(value) if name not in self.symbols]
+        if not is_dataclass(value):
+            return repr(value)
+        if value in self._seen:
+            return self._seen[value]
+        self._seen[value] = len(self._seen)
+        parts = tuple(getattr(value, field.name) for field in fields(value) if field.name != "source")
+        return type(value), self._describe(parts)
+
+    @property
+    def name(self) -> str:
+        """What a profiler shows."""
+        words = {}
+        for term in walk(self.writes[0].term):
+            if isinstance(term, Apply | Reduce | Product):
+                words[term.function if isinstance(term, Apply) else type(term).__name__.lower()] = None
+        return "_".join(["fused", *list(words)[:6]]) if words else "copy"
+
+    def build(self, machine: Machine) -> Any:
+        sizes = {name: tirx.Var(name, "int64") for name in self.symbols}
+        buffers: dict[Storage, Any] = {}
+        code, arrays = Code(machine, sizes, buffers), []
+        for storage in (*self.inputs, self.output):
+            shape = [int64(code.size(extent)) for extent in storage.shape]
+            array = tirx.decl_buffer(shape, storage.dtype, "array", layout=None)
+            length = int64(code.size(dims.product(storage.shape)))
+            flat = tirx.decl_buffer([length], stored_type(storage.dtype), "flat", array.data, layout=None)
+            code.add(tirx.DeclBuffer(flat, data=array.data))
+            arrays.append(array)
+            buffers[storage] = flat
+        for term, address, extents, reduced in self.writes:
+            outer = {axis: extent for axis, extent in extents if axis not in reduced}
+            inner = {axis: extent for axis, extent in extents if axis in reduced}
+            destination = Load(self.output, address)
+            if product := next((part for part in walk(term) if isinstance(part, Product)), None):
+                write_tiles(code, destination, term, product, outer, dict(sorted(inner.items())))
+            else:
+                write_loops(code, destination, term, outer, inner, bool(extents) and extents[-1][0] in inner)
+        root = BLOCKS.SBlockRealize([], True, BLOCKS.SBlock([], [], [], "root", code.finish()))
+        function = tirx.PrimFunc([*arrays[:-1], *sizes.values(), arrays[-1]], root)
+        return function.with_attr({"tirx.noalias": True, "s_tir": True})

@@ -1,0 +1,125 @@
+"""Parallel, vectorised loops for elementwise formulas and for those with reductions.
+
+For each position on the outer axes, every reduction takes one pass over the inner axes. A last pass writes
+the result, so a softmax or a normalisation reads its row while that is still in the cache.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from tvm import tirx
+
+from ....graph import dims
+from ....graph.dims import Dim
+from ..sizes import divides, estimate
+from ..terms import Apply, Extents, Load, Reduce, Term, affines, coalesce, walk
+from .code import Code, Lanes, Position, read, select, smaller, width_of
+from .elements import Elements
+from .functions import FUNCTIONS
+
+# The elements that make a task worth handing to a thread.
+GRAIN = 8192
+LARGEST = float(np.finfo("float32").max)
+IDENTITIES = {"add": 0.0, "maximum": -LARGEST, "minimum": LARGEST}
+
+
+def write_loops(
+    code: Code, destination: Load, term: Term, outer: Extents, inner: Extents, across: bool
+) -> None:
+    """`across` is whether vectors lie along the last inner axis, and not the last outer one."""
+    users = [destination.address, *affines(term)]
+    outer, inner = coalesce(outer, users), coalesce(inner, users)
+    axis, extent = next(reversed((inner if across else outer).items()), (0, 1))
+    nest = _Nest(code, axis, extent, _width(code, extent, reduces=bool(inner)))
+    for position, lanes in nest.tasks(outer, dims.product(inner.values())):
+        _passes(nest, destination, term, inner, position, lanes)
+
+
+def _width(code: Code, extent: Dim, reduces: bool) -> int:
+    lanes = code.machine.lanes
+    if isinstance(extent, int) and extent < lanes:
+        return 1 << (extent - 1).bit_length()
+    # A vector of several registers gives a reduction independent chains of additions.
+    return next((lanes * n for n in (4, 2) if reduces and divides(lanes * n, extent)), lanes)
+
+
+class _Nest:
+    def __init__(self, code: Code, axis: int, extent: Dim, width: int) -> None:
+        self.code = code
+        self.axis = axis
+        self.width = width
+        self.whole = divides(width, extent)
+
+    def tasks(self, extents: Extents, work: Dim) -> Iterator[tuple[Position, Lanes]]:
+        """Shares out the outer axes, where each position takes `work` elements."""
+        shared, serial, load = dict(extents), {}, estimate(work)
+        while shared:
+            axis, extent = shared.popitem()
+            if isinstance(extent, int) and load * extent <= GRAIN:
+                serial, load = {axis: extent} | serial, load * extent
+                continue
+            unit = self.width if axis == self.axis else 1
+            block = max(1, GRAIN // (max(load, 1) * unit)) * unit
+            shared[axis] = dims.ceil_divide(extent, block)
+            with self.code.loop(self.code.size(dims.product(shared.values())), parallel=True) as task:
+                position = self.code.unravel(task, shared)
+                start = position[axis] * block
+                count = block if divides(block, extent) else smaller(block, self.code.size(extent) - start)
+                for offset, lanes in self._run(axis, count, Lanes()):
+                    yield from self.loops(serial, position | {axis: start + offset}, lanes)
+            return
+        yield from self.loops(serial, {}, Lanes())
+
+    def loops(self, extents: Extents, position: Position, lanes: Lanes) -> Iterator[tuple[Position, Lanes]]:
+        if not extents:
+            yield position, lanes
+            return
+        (axis, extent), *rest = extents.items()
+        for coordinate, inside in self._run(axis, self.code.size(extent), lanes):
+            yield from self.loops(dict(rest), position | {axis: coordinate}, inside)
+
+    def _run(self, axis: int, count: Any, lanes: Lanes) -> Iterator[tuple[Any, Lanes]]:
+        if axis == self.axis:
+            yield from self.code.vectors(axis, self.width, count, self.whole)
+        else:
+            with self.code.loop(count) as coordinate:
+                yield coordinate, lanes
+
+
+def _passes(
+    nest: _Nest, destination: Load, term: Term, inner: Extents, start: Position, outer_lanes: Lanes
+) -> None:
+    code, across = nest.code, nest.axis in inner
+    fills_row = any(destination.address.stride(axis) for axis in inner)
+    totals: dict[Term, Any] = {}
+    kept = None  # a costly term that an earlier pass left in the destination
+
+    def row(extents: Extents) -> Iterator[Elements]:
+        for position, lanes in nest.loops(extents, start, outer_lanes):
+            elements = Elements(code, position, lanes, totals)
+            if kept:
+                elements.known[kept] = elements.value(destination)
+            yield elements
+
+    for reduction in (part for part in walk(term) if isinstance(part, Reduce)):
+        body, combine = reduction.body, FUNCTIONS[reduction.function].emit
+        identity = IDENTITIES[reduction.function]
+        used_later = body in walk(term, {*totals, reduction})
+        keep = fills_row and used_later and isinstance(body, Apply) and body.dtype == term.dtype
+        running = code.accumulator(identity, nest.width)
+        for elements in row(inner):
+            value = elements.value(body) if keep else elements.unrounded(body)
+            if across and elements.lanes.active is not None:
+                value = select(elements.lanes.mask, value, tirx.const(identity, "float32"))
+            code.write(running, 0, combine(code, read(running, 0, nest.width), value))
+            if keep:
+                elements.store(destination, body)
+        kept = body if keep else kept
+        total = code.let(read(running, 0, nest.width))
+        while across and (half := width_of(total) // 2):
+            halves = (tirx.Shuffle([total], list(range(first, first + half))) for first in (0, half))
+            total = code.let(combine(code, *halves))
+        totals[reduction] = total
+    for elements in row(inner if fills_row else {}):
+        elements.store(destination, term)

@@ -1,0 +1,93 @@
+"""The Relax bindings and the kernels that are written when tensors are stored."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from tvm import relax
+
+from ...graph.dims import Dim, Shape
+from .kernels.kernel import Kernel, Write
+from .machine import Machine
+from .sizes import Symbols
+from .tensor import Tensor
+from .terms import Affine, Extents, Load, Storage, extents_of
+
+
+class Program:
+    def __init__(self, mod: Any, machine: Machine) -> None:
+        self.mod = mod
+        self.builder = relax.BlockBuilder(mod)
+        self.machine = machine
+        self.symbols = Symbols()
+        self._kernels: dict[Hashable, Any] = {}
+        self.constants: dict[Storage, Any] = {}
+        self.bindings: list[Any] = []
+        self._done: dict[Hashable, Any] = {}
+
+    def begin_block(self) -> None:
+        """Forgets what an earlier block computed, since its variables have gone out of scope."""
+        self.bindings, self._done = [], {}
+
+    def store(self, tensor: Tensor, order: Extents) -> Load:
+        """Computes a tensor into a new array that has its axes in this order."""
+        key = (tensor.term, tensor.shape, tuple(order.items()))
+        if key not in self._done:
+            self._done[key] = Load(self._store(tensor, order), Affine.dense(order))
+        return self._done[key]
+
+    def _store(self, tensor: Tensor, order: Extents) -> Storage:
+        shape = array_shape(tensor.shape, order)
+        if (values := tensor.values()) is not None and values.shape == tensor.shape:
+            axes = [*(axis for axis in range(-tensor.rank, 0) if axis not in order), *order]
+            return Storage(shape, tensor.dtype, np.asarray(values.transpose(axes), order="C").reshape(shape))
+        return self.run(shape, [(tensor, Affine.dense(order))])
+
+    def run(self, shape: Shape, parts: Sequence[tuple[Tensor, Affine]]) -> Storage:
+        """Calls a kernel that writes each tensor at its address in a new array."""
+        output = Storage(shape, parts[0][0].dtype)
+        writes = []
+        for tensor, address in parts:
+            extents = extents_of(tensor.shape)
+            order = tensor.in_order(extents | tensor.reduced)
+            writes.append(Write(tensor.term, address, tuple(order.items()), tuple(tensor.reduced)))
+        kernel = Kernel(tuple(writes), output)
+        if kernel.key not in self._kernels:
+            name = f"{kernel.name}_{len(self._kernels)}"
+            self._kernels[kernel.key] = self.builder.add_func(kernel.build(self.machine), name)
+        arguments = [
+            *map(self.argument, kernel.inputs),
+            *(self.symbols.expressions[s] for s in kernel.symbols),
+        ]
+        result = relax.TensorType([self.symbols.write(extent) for extent in shape], output.dtype)
+        output.source = relax.DataflowVar(kernel.name, result)
+        call = relax.call_tir(self._kernels[kernel.key], arguments, result)
+        self.bindings.append(relax.VarBinding(output.source, call))
+        return output
+
+    def argument(self, storage: Storage) -> Any:
+        if not storage.is_constant:
+            return storage.source
+        if storage not in self.constants:
+            self.constants[storage] = relax.const(storage.source, storage.dtype)
+        return self.constants[storage]
+
+    def export(self, tensor: Tensor) -> Any:
+        """The tensor as Relax has it: an array of its own shape, with its axes in their own order."""
+        order = extents_of(tensor.shape)
+        storage = tensor.stored_as(order).load().storage
+        return self.argument(storage if storage.shape == tensor.shape else self.store(tensor, order).storage)
+
+    def check_equal(self, size: Dim, other: Dim) -> None:
+        """Has the model stop with an error if two sizes that kernels take to be equal are not."""
+        if size != other and (size, other) not in self._done:
+            found, ty = (
+                relax.ShapeExpr([self.symbols.write(size)]),
+                relax.ShapeType([self.symbols.write(other)]),
+            )
+            self.bindings.append(relax.MatchCast(relax.DataflowVar("checked", ty), found, ty))
+            self._done[size, other] = None
+
+
+def array_shape(shape: Shape, order: Extents) -> Shape:
+    return shape if list(order) == sorted(order) else tuple(order.values())

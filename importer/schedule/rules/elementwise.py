@@ -1,0 +1,83 @@
+"""Elementwise operators, as formulas that join the kernel before or after them."""
+
+import math
+
+from tvm import tirx
+
+from ..call import Call
+from ..fusion import apply
+from ..tensor import Tensor, require
+from ..views import reshape
+from .topi import element_of
+
+ON_NUMBERS = ("add", "subtract", "multiply", "maximum", "minimum")
+COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal")
+ON_FLOATS = ("divide", "isnan", "abs", "floor", "ceil", "sqrt", "log", "exp", "erf", "tanh")
+
+
+def direct(call: Call) -> Tensor:
+    operands = [call.tensor(index) for index in range(len(call.args))]
+    if call.name in ON_FLOATS:
+        require(operands[0].dtype == "float32")
+    elif call.name in ON_NUMBERS + COMPARISONS:
+        require(operands[0].dtype != "bool")
+    return apply(call.name, *operands, dtype=call.dtype)
+
+
+def bound(call: Call) -> Tensor:
+    """The importer writes Clip as TOPI's maximum and minimum."""
+    element, x = element_of(call), call.floats()
+    require(isinstance(element, tirx.Max | tirx.Min))
+    limit = element.b.value if isinstance(element.b, tirx.FloatImm) else call.floats(1)
+    return apply(call.name.removeprefix("topi."), x, limit)
+
+
+def clip(call: Call) -> Tensor:
+    require(all(isinstance(limit, tirx.IntImm | tirx.FloatImm) for limit in call.args[1:]))
+    return apply("maximum", apply("minimum", call.floats(), call.args[2].value), call.args[1].value)
+
+
+def power(call: Call) -> Tensor:
+    x, exponent = call.floats(), call.floats(1).values()
+    require(exponent is not None and exponent.size == 1 and exponent.item() in (2, 3))
+    square = apply("multiply", x, x)
+    return square if exponent == 2 else apply("multiply", square, x)
+
+
+def sigmoid(call: Call) -> Tensor:
+    return apply("divide", 1, apply("add", apply("exp", apply("multiply", call.floats(), -1)), 1))
+
+
+def leaky(x: Tensor, slope: Tensor | float) -> Tensor:
+    return apply("where", apply("greater", x, 0, dtype="bool"), x, apply("multiply", x, slope))
+
+
+def prelu(call: Call) -> Tensor:
+    x, slope = call.floats(), call.floats(1)
+    return leaky(x, reshape(slope, slope.shape + (1,) * (-1 - x.axis(call.attrs.axis))))
+
+
+def gelu(call: Call) -> Tensor:
+    x = call.floats()
+    if call.name == "nn.gelu":
+        step = apply("erf", apply("multiply", x, math.sqrt(0.5)))
+    else:
+        cubic = apply("add", apply("multiply", apply("multiply", x, x), 0.044715), 1)
+        step = apply("tanh", apply("multiply", apply("multiply", x, math.sqrt(2 / math.pi)), cubic))
+    return apply("multiply", x, apply("add", apply("multiply", step, 0.5), 0.5))
+
+
+RULES = {
+    **dict.fromkeys((*ON_NUMBERS, *COMPARISONS, *ON_FLOATS, "where", "astype"), direct),
+    "topi.maximum": bound,
+    "topi.minimum": bound,
+    "clip": clip,
+    "power": power,
+    "sigmoid": sigmoid,
+    "negative": lambda call: apply("multiply", call.floats(), -1),
+    "nn.relu": lambda call: apply("maximum", call.floats(), 0),
+    "nn.leakyrelu": lambda call: leaky(call.floats(), call.attrs.alpha),
+    "nn.prelu": prelu,
+    "nn.gelu": gelu,
+    "nn.gelu_tanh": gelu,
+}

@@ -1,0 +1,112 @@
+"""Operators that move elements. Most become views, and cost nothing."""
+
+from dataclasses import replace
+
+from tvm import relax, tirx
+
+from ..call import Call, shape_of
+from ..fusion import broadcast, size
+from ..joining import concatenate
+from ..tensor import Stack, Tensor, require
+from ..terms import Affine
+from ..views import along, narrow, pad, permute, remap, reshape
+from .topi import element_of
+
+
+def permute_dims(call: Call) -> Tensor:
+    x = call.tensor()
+    return permute(x, range(x.rank)[::-1] if call.attrs.axes is None else call.setting("axes"))
+
+
+def broadcast_to(call: Call) -> Tensor:
+    x = call.tensor()
+    require(broadcast([x.shape, call.shape]) == call.shape)
+    return x if x.shape == call.shape else remap(x, call.shape, {})
+
+
+def strided_slice(call: Call) -> Tensor:
+    x, axes, starts = call.tensor(), call.integers(1), call.integers(2)
+    steps = call.integers(4) if len(call.args) > 4 else [1] * len(axes)
+    for axis, start, step in zip(map(x.axis, axes), starts, steps, strict=True):
+        extent = x.shape[axis]
+        require(step > 0 and (start >= 0 or (isinstance(extent, int) and start + extent >= 0)))
+        x = narrow(x, axis, start if start >= 0 else start + extent, call.shape[axis], step)
+    return x
+
+
+def split(call: Call) -> list[Tensor]:
+    require(hasattr(call.ty, "fields"))
+    x, start, parts = call.tensor(), 0, []
+    axis = x.axis(call.attrs.axis)
+    for field in call.ty.fields:
+        extent = shape_of(call.program, field)[axis]
+        parts.append(narrow(x, axis, start, extent))
+        start += extent
+    require(start == x.shape[axis])
+    return parts
+
+
+def take(call: Call) -> Tensor:
+    require(call.attrs.axis is not None)
+    indices = call.tensor(1)
+    require(indices.dtype in ("int64", "int32"))
+    known = indices.values()
+    if known is not None and indices.rank == 0 and (picked := _pick(call, known.item())):
+        return picked
+    require(call.attrs.mode == "fast")
+    table = call.tensor()
+    axis, rank = table.axis(call.attrs.axis), len(call.shape)
+    load = table.load(plain=True)
+    before = {each: along(each + 1 - indices.rank) for each in range(-table.rank, axis)}
+    rows = remap(table, call.shape, before | {axis: Affine()}).load()
+    indices.load(plain=True)
+    index = remap(indices, call.shape, {each: along(each + axis + 1) for each in range(-rank, 0)}).load()
+    return Tensor.view(call.program, call.shape, replace(rows, index=index, step=load.address.stride(axis)))
+
+
+def _pick(call: Call, index: int) -> Tensor | None:
+    """The slice at a constant index, if that is known to be in range."""
+    if isinstance(stack := call.value(0), Stack) and call.attrs.axis == 0:
+        index = index % len(stack.parts) if call.attrs.mode == "wrap" else index
+        return stack.parts[index] if 0 <= index < len(stack.parts) else None
+    x = call.tensor()
+    axis = x.axis(call.attrs.axis)
+    if isinstance(extent := x.shape[axis], int) and 0 <= index < extent:
+        return reshape(narrow(x, axis, index, 1), call.shape)
+    return None
+
+
+def shape_to_tensor(call: Call) -> Stack:
+    """The importer picks from these for every Gather, to wrap negative indices."""
+    ty = call.args[0].ty
+    require(isinstance(ty, relax.ShapeType) and ty.values)
+    return Stack([size(call.program, call.program.symbols.read(each), "int64") for each in ty.values])
+
+
+def constant_pad(call: Call) -> Tensor:
+    x, element = call.floats(), element_of(call)
+    require(getattr(getattr(element, "op", None), "name", "").endswith("if_then_else"))
+    _, inside, fill = element.args
+    require(isinstance(fill, tirx.FloatImm))
+    widths = {}
+    for axis, index in enumerate(inside.indices, -x.rank):
+        shifted = isinstance(index, tirx.Sub) and isinstance(index.b, tirx.IntImm)
+        require(shifted or isinstance(index, tirx.Var))
+        before = index.b.value if shifted else 0
+        widths[axis] = (before, call.shape[axis] - x.shape[axis] - before)
+    return pad(x, widths, fill.value)
+
+
+RULES = {
+    **dict.fromkeys(
+        ("reshape", "expand_dims", "squeeze", "flatten"), lambda call: reshape(call.tensor(), call.shape)
+    ),
+    "permute_dims": permute_dims,
+    "broadcast_to": broadcast_to,
+    "strided_slice": strided_slice,
+    "split": split,
+    "concat": lambda call: concatenate(call.tensors(), call.attrs.axis),
+    "take": take,
+    "shape_to_tensor": shape_to_tensor,
+    "topi.pad": constant_pad,
+}

@@ -1,0 +1,179 @@
+"""Formulas for one element of a tensor, in terms of its coordinates.
+
+Axes count from the right (-1 is the last), and an axis of extent 1 appears in no formula. Broadcasting
+therefore leaves a formula as it is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...graph.dims import Dim, Shape
+
+Extents = dict[int, Dim]
+"""Axes, outermost first, with their lengths."""
+
+
+class Affine(NamedTuple):
+    """An offset plus a stride for each of some axes."""
+
+    offset: Dim = 0
+    strides: tuple[tuple[int, Dim], ...] = ()
+
+    @staticmethod
+    def of(strides: Mapping[int, Dim], offset: Dim = 0) -> Affine:
+        return Affine(offset, tuple((axis, strides[axis]) for axis in sorted(strides) if strides[axis] != 0))
+
+    @staticmethod
+    def dense(extents: Extents) -> Affine:
+        """The address in an array that has these axes in this order."""
+        strides, stride = {}, 1
+        for axis, extent in reversed(extents.items()):
+            strides[axis], stride = (0 if extent == 1 else stride), stride * extent
+        return Affine.of(strides)
+
+    def stride(self, axis: int) -> Dim:
+        return dict(self.strides).get(axis, 0)
+
+    def substitute(self, coordinates: Mapping[int, Affine]) -> Affine:
+        """The same value, where each axis is given in terms of new ones."""
+        offset, strides = self.offset, {}
+        for axis, stride in self.strides:
+            offset += stride * coordinates[axis].offset
+            for new, step in coordinates[axis].strides:
+                strides[new] = strides.get(new, 0) + stride * step
+        return Affine.of(strides, offset)
+
+
+@dataclass(eq=False)
+class Storage:
+    """A dense array: `source` is its values if they are constant, else the Relax variable that holds it."""
+
+    shape: Shape
+    dtype: str
+    source: Any = None
+
+    @property
+    def is_constant(self) -> bool:
+        return isinstance(self.source, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float | Dim
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Load:
+    """The element at `address`, plus `step` times what `index` loads; `fill` if out of `bounds`."""
+
+    storage: Storage
+    address: Affine
+    bounds: tuple[tuple[Affine, Dim], ...] = ()
+    """Coordinates that must be at least 0 and below their limit."""
+    fill: float = 0.0
+    index: Load | None = None
+    step: Dim = 0
+
+    @property
+    def dtype(self) -> str:
+        return self.storage.dtype
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.bounds and self.index is None
+
+    def affines(self) -> list[Affine]:
+        indexed = self.index.affines() if self.index else []
+        return [self.address, *(coordinate for coordinate, _ in self.bounds), *indexed]
+
+    def substitute(self, coordinates: Mapping[int, Affine]) -> Load:
+        return replace(
+            self,
+            address=self.address.substitute(coordinates),
+            bounds=tuple((coordinate.substitute(coordinates), limit) for coordinate, limit in self.bounds),
+            index=self.index and self.index.substitute(coordinates),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Apply:
+    """One of `kernels.functions.FUNCTIONS`."""
+
+    function: str
+    operands: tuple[Term, ...]
+    dtype: str
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce:
+    """`body` combined by `function` over the reduced axes of the tensor that this term is part of."""
+
+    function: str
+    body: Term
+    dtype: str = "float32"
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """The sum of `left` times `right` over the reduced axes, to be computed in register tiles.
+
+    `right` is packed: its address is that of a panel of `columns` neighbours along `axis`, on which `left`
+    does not depend.
+    """
+
+    left: Load
+    right: Load
+    axis: int
+    rows: int
+    columns: int
+    dtype: str = "float32"
+
+
+Term = Number | Load | Apply | Reduce | Product
+
+
+def operands(term: Term) -> tuple[Term, ...]:
+    match term:
+        case Apply():
+            return term.operands
+        case Reduce():
+            return (term.body,)
+        case Product():
+            return (term.left, term.right)
+    return ()
+
+
+def walk(term: Term, seen: set[Term] | None = None) -> Iterator[Term]:
+    """Each part of a term once, operands first, without those in `seen`."""
+    seen = set() if seen is None else seen
+    if term not in seen:
+        seen.add(term)
+        for operand in operands(term):
+            yield from walk(operand, seen)
+        yield term
+
+
+def affines(term: Term) -> list[Affine]:
+    return [affine for part in walk(term) if isinstance(part, Load) for affine in part.affines()]
+
+
+def extents_of(shape: Shape) -> Extents:
+    """The axes of a shape that are longer than 1."""
+    return {axis: extent for axis, extent in enumerate(shape, -len(shape)) if extent != 1}
+
+
+def coalesce(extents: Extents, users: list[Affine]) -> Extents:
+    """Fewer axes that visit the same addresses: neighbours merge into the inner one where `users` allow."""
+    merged: Extents = {}
+    for axis, extent in extents.items():
+        outer = next(reversed(merged), None)
+        if outer is not None and all(user.stride(outer) == user.stride(axis) * extent for user in users):
+            extent *= merged.pop(outer)
+        merged[axis] = extent
+    return merged

@@ -1,0 +1,107 @@
+"""Rearrangements that change only how a tensor is addressed, as NumPy's views do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...graph import dims
+from ...graph.dims import Dim, Shape
+from .tensor import Tensor, require
+from .terms import Affine, Extents, coalesce, extents_of
+
+
+def remap(tensor: Tensor, shape: Shape, coordinates: Mapping[int, Affine]) -> Tensor:
+    """A view in which each axis of `tensor` is at `coordinates`, or else at the axis of the same number."""
+    long = {axis: along(axis) if axis in extents_of(shape) else Affine() for axis in range(-len(shape), 0)}
+    moved = {axis: coordinates.get(axis, along(axis)).substitute(long) for axis in extents_of(tensor.shape)}
+    return Tensor.view(tensor.program, shape, tensor.load().substitute(moved))
+
+
+def along(axis: int, step: Dim = 1, start: Dim = 0) -> Affine:
+    return Affine.of({axis: step}, start)
+
+
+def permute(tensor: Tensor, axes: Sequence[int]) -> Tensor:
+    coordinates = {tensor.axis(old): along(new) for new, old in enumerate(axes, -tensor.rank)}
+    return remap(tensor, tuple(tensor.shape[axis] for axis in axes), coordinates)
+
+
+def narrow(tensor: Tensor, axis: int, start: Dim, extent: Dim, step: int = 1) -> Tensor:
+    return remap(tensor, resized(tensor.shape, {axis: extent}), {axis: along(axis, step, start)})
+
+
+def resized(shape: Shape, extents: Extents) -> Shape:
+    return tuple(extents.get(axis, extent) for axis, extent in enumerate(shape, -len(shape)))
+
+
+def pad(tensor: Tensor, widths: Mapping[int, tuple[Dim, Dim]], fill: float = 0.0) -> Tensor:
+    """Adds elements before and after each axis of `widths`."""
+    widths = {axis: width for axis, width in widths.items() if width != (0, 0)}
+    if not widths:
+        return tensor
+    require(not any(isinstance(side, int) and side < 0 for width in widths.values() for side in width))
+    shape = resized(tensor.shape, {axis: tensor.shape[axis] + sum(width) for axis, width in widths.items()})
+    if (values := tensor.values()) is not None and values.shape == tensor.shape and dims.is_static(shape):
+        sides: list = [widths.get(axis, (0, 0)) for axis in range(-tensor.rank, 0)]
+        return Tensor.constant(tensor.program, np.pad(values, sides, constant_values=fill))
+    tensor.load(plain=True)
+    coordinates = {axis: along(axis, start=-before) for axis, (before, _) in widths.items()}
+    bounds = tuple((coordinate, tensor.shape[axis]) for axis, coordinate in coordinates.items())
+    load = remap(tensor, shape, coordinates).load()
+    return Tensor.view(tensor.program, shape, replace(load, bounds=bounds, fill=fill))
+
+
+def windows(
+    tensor: Tensor, taps: Shape, counts: Shape, strides: Sequence[int], dilations: Sequence[int]
+) -> Tensor:
+    """Sliding windows over the last axes, `counts` along each. The taps become new leading axes."""
+    spatial = range(-len(taps), 0)
+    coordinates = {
+        axis: Affine.of({axis: strides[axis], axis - tensor.rank: dilations[axis]}) for axis in spatial
+    }
+    return remap(tensor, (*taps, *tensor.shape[: -len(taps)], *counts), coordinates)
+
+
+def channels_last(shape: Shape) -> Extents:
+    """The order in which images are kept, so that a vector holds neighbouring channels."""
+    extents = extents_of(shape)
+    return dict(sorted(extents.items(), key=lambda item: item[0] == 1 - len(shape)))
+
+
+def with_channels_last(image: Tensor) -> Tensor:
+    """The image, copied if its channels are not next to each other."""
+    if image.shape[1] == 1 or image.load().address.stride(image.axis(1)) == 1:
+        return image
+    return image.stored_as(channels_last(image.shape))
+
+
+def reshape(tensor: Tensor, shape: Shape) -> Tensor:
+    """A view if the strides allow one, else a copy."""
+    old, new = extents_of(tensor.shape), extents_of(shape)
+    if old == new:
+        return replace(tensor, shape=shape)
+    tensor.program.check_equal(dims.product(tensor.shape), dims.product(shape))
+    if (coordinates := _regroup(old, new, tensor.load().affines())) is None:
+        return reshape(tensor.stored_as(old), shape)
+    return remap(tensor, shape, coordinates)
+
+
+def _regroup(old: Extents, new: Extents, users: list[Affine]) -> dict[int, Affine] | None:
+    """Shares out the new axes among the runs of old ones that are contiguous."""
+    coordinates = dict.fromkeys(old, Affine())
+    old, new = dict(old), dict(new)
+    while old and new and old[min(old)] == new[min(new)]:
+        coordinates[min(old)] = along(min(new))
+        del old[min(old)], new[min(new)]
+    runs = coalesce(old, users)
+    while runs:
+        axis, extent = runs.popitem()
+        group: Extents = {}
+        while new and (not runs or dims.product(group.values()) != extent):
+            inner, length = new.popitem()
+            group = {inner: length} | group
+        if runs and dims.product(group.values()) != extent:
+            return None
+        coordinates[axis] = Affine.dense(group)
+    return coordinates
