@@ -8,7 +8,7 @@ import onnx
 
 _PREFIX = "pkg.torch.onnx."
 _TRACEBACK_FRAME = re.compile(
-    r'^\s{0,8}File "(?P<file>.*)", line (?P<line>\d{1,9}), in (?P<function>\S+)', re.M
+    r'^\s{0,8}File "(?P<file>.*)", line (?P<line>\d{1,9})(, in (?P<function>\S+))?', re.M
 )
 _TRACER_FRAME = re.compile(r"^(?P<file>.+)\((?P<line>\d{1,9})\): (?P<function>\S+)$", re.M)
 _TORCH_FILE = re.compile(
@@ -52,7 +52,11 @@ def _from_tracer(node: onnx.NodeProto) -> Origin:
     scopes = node.name.split("/")[1:-1] if node.name.startswith("/") else []
     # A container's child repeats its name, as in `/layers/layers.0/Conv`.
     path = [scope for scope, child in pairwise([*scopes, ""]) if not child.startswith(f"{scope}.")]
-    origin = _best_frame(list(_TRACER_FRAME.finditer(node.doc_string[:_LONGEST_TRACE])))
+    # A traced model has the whole stack, a scripted one a single frame in the style of a traceback.
+    trace = node.doc_string[:_LONGEST_TRACE]
+    origin = _best_frame(
+        [*_TRACER_FRAME.finditer(trace)] or [*_TRACEBACK_FRAME.finditer(trace)]
+    )  # or scripted
     return replace(origin, module=".".join(path) or None)
 
 

@@ -6,8 +6,6 @@ import onnx
 
 Body = onnx.GraphProto | onnx.FunctionProto
 
-_GRAPH_TYPES = (onnx.AttributeProto.GRAPH, onnx.AttributeProto.GRAPHS)
-
 
 def name_of(node: onnx.NodeProto) -> str:
     """The node's name, or that of its first output if it has none."""
@@ -25,8 +23,10 @@ def domain_of(proto: onnx.NodeProto | onnx.FunctionProto | onnx.OperatorSetIdPro
 
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     for attribute in node.attribute:
-        if attribute.type in _GRAPH_TYPES:
-            yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
+        if attribute.HasField("g"):
+            yield attribute.g
+        elif attribute.type == attribute.GRAPHS:
+            yield from attribute.graphs
 
 
 def bodies(root: onnx.ModelProto | Body) -> Iterator[Body]:

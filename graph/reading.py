@@ -1,6 +1,7 @@
 """Reads a model in any of ONNX's formats."""
 
 import json
+import re
 import stat
 import warnings
 from pathlib import Path
@@ -19,6 +20,7 @@ from .skeleton import read_skeleton
 __all__ = ["ModelError", "read_model", "text_format_of"]
 
 _AGAIN = "download, copy or export the model again"
+_CLUTTER = re.compile(r"Error context:.*|Available Fields.*")
 _SYNTAX_ERRORS = (onnx.parser.ParseError, text_format.Error, json_format.Error, ValueError, RuntimeError)
 
 
@@ -99,7 +101,7 @@ def _parse_text(file: BinaryIO, size: int, format_: str) -> onnx.ModelProto:
     file.seek(0)
     data = file.read()
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), errors="replace")
         with warnings.catch_warnings(action="ignore"):  # that the format is experimental
             proto = registry.get(format_).deserialize_proto(text, onnx.ModelProto())
         return encoding.parse_model(proto.SerializeToString())
@@ -107,8 +109,9 @@ def _parse_text(file: BinaryIO, size: int, format_: str) -> onnx.ModelProto:
         raise limits.too_deep() from error
     except _SYNTAX_ERRORS as error:
         detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        reason = " ".join(_CLUTTER.sub("", detail).split())[:300]
         raise ModelError(
             Kind.UNREADABLE,
-            f"the file is not a model in {format_} syntax: {' '.join(detail.split())[:300]}",
+            f"the file is not a model in {format_} syntax: {reason}",
             "correct the text; if the file is binary, rename it to end in .onnx",
         ) from error

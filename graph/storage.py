@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto, helper
 
+from . import sniffing
 from .faults import Kind, ModelError
 
 LARGE = 4096
@@ -173,19 +174,18 @@ def _data_file(location: str, model_path: Path) -> Path:
 
 
 def _size(file: Path, location: str) -> int:
+    help = f"put {location} beside the model; the exporter wrote the two together"
     try:
         status = file.stat()
+        if not (stat.S_ISREG(status.st_mode) and os.access(file, os.R_OK)):
+            reason = "not a readable file"
+        elif status.st_size < sniffing.HEAD and sniffing.is_lfs_pointer(file.read_bytes()):
+            reason, help = "the file is a Git LFS pointer", sniffing.lfs_help(file)
+        else:
+            return status.st_size
     except OSError as error:
         reason = str(error.strerror).lower()
-    else:
-        if stat.S_ISREG(status.st_mode) and os.access(file, os.R_OK):
-            return status.st_size
-        reason = "not a readable file"
-    raise ModelError(
-        Kind.MISSING_WEIGHTS,
-        f"the weights in {location} are missing: {reason}",
-        f"put {location} beside the model; the exporter wrote the two together",
-    )
+    raise ModelError(Kind.MISSING_WEIGHTS, f"the weights in {location} are missing: {reason}", help)
 
 
 def _entries(tensor: TensorProto) -> dict[str, str]:

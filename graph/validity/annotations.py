@@ -1,5 +1,7 @@
 """What a model says about itself without TVM reading it: names, metadata, declared types and shapes."""
 
+from collections.abc import Iterator
+
 import onnx
 
 from .. import protos
@@ -17,13 +19,9 @@ def mend_labels(proto: onnx.ModelProto) -> None:
     inputs = {value.name: value for value in proto.graph.input}
     for tensor in proto.graph.initializer:
         if tensor.name in inputs:
-            _correct(
-                inputs[tensor.name].type, onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-            )
+            _correct(inputs[tensor.name].type, _type_of(tensor))
         elif proto.ir_version < _INITIALIZERS_APART_FROM_IR:
-            proto.graph.input.append(
-                onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
-            )
+            proto.graph.input.add(name=tensor.name, type=_type_of(tensor))
 
 
 def lacks_output_types(graph: onnx.GraphProto) -> bool:
@@ -44,16 +42,36 @@ def strip(proto: onnx.ModelProto) -> None:
 
 def adopt(proto: onnx.ModelProto, inferred: onnx.ModelProto, keep_value_info: bool) -> None:
     """Corrects a model's declared outputs by those inferred for its stand-in."""
+    main = proto.graph
     for body, truth in zip(protos.bodies(proto), protos.bodies(inferred), strict=True):
         if not keep_value_info:
             del body.value_info[:]
         if isinstance(body, onnx.GraphProto) and isinstance(truth, onnx.GraphProto):
-            known = {value.name: value.type for value in (*truth.output, *truth.value_info)}
-            known |= {
-                t.name: onnx.helper.make_tensor_type_proto(t.data_type, t.dims) for t in truth.initializer
-            }
+            known = _types(truth)
             for value in body.output:
+                # The type of the model's own output is a promise to its callers.
+                promised = value.type.tensor_type.elem_type if body is main else 0
                 _correct(value.type, known[value.name])
+                if promised in onnx.helper.get_all_tensor_dtypes() and value.type.HasField("tensor_type"):
+                    value.type.tensor_type.elem_type = promised
+
+
+def mistyped_outputs(graph: onnx.GraphProto, inferred: onnx.GraphProto) -> Iterator[str]:
+    known = _types(inferred)
+    for value in graph.output:
+        declared, true = value.type.tensor_type.elem_type, known[value.name].tensor_type.elem_type
+        if true and declared != true:
+            names = [onnx.TensorProto.DataType.Name(dtype).lower() for dtype in (declared, true)]
+            yield f"output {value.name} is declared as {names[0]}, but the graph computes {names[1]}"
+
+
+def _types(graph: onnx.GraphProto) -> dict[str, onnx.TypeProto]:
+    known = {value.name: value.type for value in (*graph.output, *graph.value_info)}
+    return known | {tensor.name: _type_of(tensor) for tensor in graph.initializer}
+
+
+def _type_of(tensor: onnx.TensorProto) -> onnx.TypeProto:
+    return onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
 
 
 def _is_declared(type_: onnx.TypeProto) -> bool:

@@ -12,7 +12,7 @@ from .. import protos
 from ..faults import Fault, Kind
 from ..model import Model
 from . import annotations
-from .stand_in import OPAQUE, StandIn
+from .stand_in import StandIn
 
 # Besides its own errors, onnx lets through those of the C++ library, and messages that are not UTF-8.
 _REFUSALS = (
@@ -27,7 +27,11 @@ _REFUSALS = (
 
 _TOLERATED = re.compile("has unsupported type|single static assignment|is not an output of any node in graph")
 """Complaints about models that TVM may well run as their author meant."""
-_INCONCLUSIVE = "Cannot parse data from external tensors"
+_UNREAD_CONSTANT = re.compile("Cannot parse data from external tensors|ParseData type mismatch")
+"""Inference wanted a constant that we left out, or took a valid int32 one for int64."""
+_SHAPE_CLASH = re.compile(r">\): \[ShapeInferenceError\] (?!Inference error|\(op_type)")
+_MOST_RETRIES = 20
+_LONGEST_REASON = 400
 _NOISE = re.compile(
     r"\[\w+Error\]|Inference error\(s\):|\(op_type:[^<]*<node \d+>\):"
     r"|Node ?\(<node \d+>\)('s)?|<node \d+> ?:?"
@@ -55,13 +59,13 @@ def _check_structure(stand_in: StandIn) -> Iterator[Fault]:
     # The checker stops at its first complaint: asking node by node gets all of them.
     faults = [
         fault
-        for (node, opsets), original in zip(stand_in.nodes, stand_in.originals, strict=True)
+        for (node, _, opsets), original in zip(stand_in.nodes, stand_in.originals, strict=True)
         for fault in _check_node(node, opsets, original)
     ]
     yield from faults
     if not any(fault.is_fatal for fault in faults) and (complaint := _structure_complaint(stand_in.proto)):
         kind = Kind.NONSTANDARD if _TOLERATED.search(complaint) else Kind.INVALID_GRAPH
-        yield _fault(kind, complaint, next(iter(stand_in.nodes_named_in(complaint)), None))
+        yield _fault(kind, complaint, _nodes_in(stand_in, complaint))
 
 
 def _structure_complaint(proto: onnx.ModelProto) -> str | None:
@@ -91,7 +95,7 @@ def _check_node(node: onnx.NodeProto, opsets: dict[str, int], original: onnx.Nod
     try:
         onnx.checker.check_node(alone, context)
     except _REFUSALS as error:
-        yield _fault(Kind.INVALID_NODE, str(error), original)
+        yield _fault(Kind.INVALID_NODE, str(error), [original])
 
 
 def _mend_attributes(node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> Iterator[str]:
@@ -111,34 +115,47 @@ def _mend_attributes(node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> Iterat
 
 
 def _check_types(model: Model, stand_in: StandIn) -> Iterator[Fault]:
-    result = _infer(stand_in.proto)
+    result = _infer(stand_in)
     if is_stale := isinstance(result, str):
         annotations.strip(stand_in.proto)
-        result = _infer(stand_in.proto)
+        result = _infer(stand_in)
     if not isinstance(result, str):
         if is_stale or annotations.lacks_output_types(model.proto.graph):
             annotations.adopt(model.proto, result, keep_value_info=not is_stale)
-    elif _INCONCLUSIVE not in result:
-        yield _type_fault(stand_in, result)
+            for problem in annotations.mistyped_outputs(model.proto.graph, result.graph):
+                yield Fault(Kind.NONSTANDARD, problem, _HELP[Kind.NONSTANDARD])
+    elif not _UNREAD_CONSTANT.search(result):
+        nodes = _nodes_in(stand_in, result)
+        # Shapes that clash in a branch do no harm if the branch is never taken.
+        in_branch = any(node.op_type == "If" for node in nodes[:-1]) and _SHAPE_CLASH.search(result)
+        yield _fault(
+            Kind.NONSTANDARD if in_branch or _TOLERATED.search(result) else Kind.INVALID_NODE, result, nodes
+        )
 
 
-def _infer(proto: onnx.ModelProto) -> onnx.ModelProto | str:
+def _infer(stand_in: StandIn) -> onnx.ModelProto | str:
     """The model with its types, or the first complaint; later ones mostly follow from it."""
-    try:
-        return onnx.shape_inference.infer_shapes(proto, check_type=True, strict_mode=True)
-    except _REFUSALS as error:
-        return re.split(r"\n(?=\(op_type:)", str(error))[0]
+    complaints: list[str] = []
+    for _ in range(_MOST_RETRIES):
+        try:
+            return onnx.shape_inference.infer_shapes(stand_in.proto, check_type=True, strict_mode=True)
+        except _REFUSALS as error:
+            complaints = str(error).split("\n(op_type:")
+        unread = [
+            stand_in.indices_in(complaint) for complaint in complaints if _UNREAD_CONSTANT.search(complaint)
+        ]
+        if not _UNREAD_CONSTANT.search(complaints[0]) or not all(unread):
+            break
+        for index in {indices[-1] for indices in unread}:
+            stand_in.hide_constants(index)
+    return complaints[0]
 
 
-def _type_fault(stand_in: StandIn, complaint: str) -> Fault:
-    nodes = stand_in.nodes_named_in(complaint)
-    # Shapes that clash in a branch do no harm if the branch is never taken.
-    in_branch = any(node.op_type == "If" for node in nodes[:-1]) and "TypeInferenceError" not in complaint
-    kind = Kind.NONSTANDARD if in_branch or _TOLERATED.search(complaint) else Kind.INVALID_NODE
-    return _fault(kind, complaint, nodes[-1] if nodes else None)
+def _nodes_in(stand_in: StandIn, complaint: str) -> list[onnx.NodeProto]:
+    return [stand_in.originals[index] for index in stand_in.indices_in(complaint)]
 
 
-def _fault(kind: Kind, complaint: str, node: onnx.NodeProto | None) -> Fault:
-    reason = " ".join(_NOISE.sub("", complaint.partition("==> Context:")[0]).split())
-    subject = f"this {node.op_type}" if node else "the model"
-    return Fault(kind, f"{subject} is not valid ONNX: {reason[:400].replace(OPAQUE, '')}", _HELP[kind], node)
+def _fault(kind: Kind, complaint: str, nodes: list[onnx.NodeProto]) -> Fault:
+    reason = " ".join(_NOISE.sub("", complaint.partition("==> Context:")[0]).split())[:_LONGEST_REASON]
+    subject = f"this {nodes[-1].op_type}" if nodes else "the model"
+    return Fault(kind, f"{subject} is not valid ONNX: {reason}", _HELP[kind], nodes[-1] if nodes else None)

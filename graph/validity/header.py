@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import onnx
 
 from .. import protos
-from ..faults import Fault, Kind
+from ..faults import Fault, Kind, ModelError
 from ..model import Model
 
 OLDEST_IR = 3
@@ -16,14 +16,13 @@ _UPGRADE = "upgrade the onnx package, or export the model for an older version"
 
 
 def check_header(model: Model) -> Iterator[Fault]:
+    if not model.proto.HasField("graph"):
+        raise ModelError(Kind.UNREADABLE, "the model has no graph", _EXPORT)
     yield from _versions(model.proto)
     yield from _interface(model.proto.graph)
 
 
 def _versions(proto: onnx.ModelProto) -> Iterator[Fault]:
-    if not proto.HasField("graph"):
-        yield Fault(Kind.UNREADABLE, "the model has no graph", _EXPORT)
-        return
     if proto.ir_version < OLDEST_IR:
         message = f"the model has IR version {proto.ir_version}, and TVM needs at least {OLDEST_IR}"
         yield Fault(Kind.INVALID_GRAPH, message, _EXPORT)

@@ -11,7 +11,7 @@ from .. import protos, storage
 from ..faults import ModelError
 from ..model import Model
 
-OPAQUE = "onnxlint.opaque"
+_OPAQUE = "onnxlint.opaque"
 """A domain for nodes that onnx is to pass over."""
 _LABEL = re.compile(r"<node (\d{1,9})>")
 
@@ -27,8 +27,8 @@ class StandIn:
         self.proto.ir_version = onnx.IR_VERSION
         self.proto.ClearField("training_info")
         self.proto.ClearField("configuration")
-        self.nodes: list[tuple[onnx.NodeProto, dict[str, int]]] = []
-        """With the opsets that each is under."""
+        self.nodes: list[tuple[onnx.NodeProto, protos.Body, dict[str, int]]] = []
+        """With the body that each is in, and the opsets that it is under."""
         self._model = model
         for tensor in protos.tensors(self.proto):
             _lighten(model, tensor)
@@ -41,9 +41,18 @@ class StandIn:
         roots = _roots(self._model.proto)
         return [node for _, root in roots for body in protos.bodies(root) for node in body.node]
 
-    def nodes_named_in(self, message: str) -> list[onnx.NodeProto]:
-        indices = map(int, _LABEL.findall(message))
-        return [self.originals[index] for index in indices if index < len(self.nodes)]
+    def indices_in(self, message: str) -> list[int]:
+        """Of the nodes that a message names, outermost first."""
+        return [index for index in map(int, _LABEL.findall(message)) if index < len(self.nodes)]
+
+    def hide_constants(self, index: int) -> None:
+        """Passes a node's inputs through Identity, so that inference sees only their types and shapes."""
+        node, body, _ = self.nodes[index]
+        place = [other.name for other in body.node].index(node.name)
+        for slot, name in enumerate(node.input):
+            if name:
+                node.input[slot] = f"{name} at {index}:{slot}"
+                body.node.insert(place, onnx.helper.make_node("Identity", [name], [node.input[slot]]))
 
     def _prepare(self, owner: onnx.ModelProto | onnx.FunctionProto, root: protos.Body) -> None:
         newest = onnx.defs.onnx_opset_version()
@@ -55,13 +64,13 @@ class StandIn:
                 domain, op = protos.domain_of(node), node.op_type
                 opset = opsets.setdefault(domain, 1)
                 if (domain, op) not in functions:
-                    domain = domain if _is_current(op, opset, domain) else OPAQUE
+                    domain = domain if _is_current(op, opset, domain) else _OPAQUE
                 if domain != node.domain:
                     node.domain = domain
-                self.nodes.append((node, opsets))
+                self.nodes.append((node, body, opsets))
             if isinstance(body, onnx.GraphProto):
                 _forget_negative_sizes(body)
-        opsets[OPAQUE] = 1
+        opsets[_OPAQUE] = 1
         del owner.opset_import[:]
         owner.opset_import.extend(onnx.helper.make_opsetid(*entry) for entry in opsets.items())
 

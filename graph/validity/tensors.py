@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from onnx import TensorProto, helper
 
-from .. import protos, sniffing, storage, wire
+from .. import protos, storage, wire
 from ..faults import Fault, Kind, ModelError
 from ..model import Model
 from ..storage import Span
@@ -29,7 +29,7 @@ def check_tensors(model: Model) -> Iterator[Fault]:
                 yield error.fault
             elif (location := storage.location_of(tensor)) not in files_at_fault:
                 files_at_fault.add(location)
-                yield _lfs_pointer(model, location) or error.fault
+                yield error.fault
 
 
 def _bad_type(tensor: TensorProto) -> str | None:
@@ -87,14 +87,3 @@ def _mismatch(tensor: TensorProto, found: int, wanted: int, unit: str) -> str | 
         return None
     declared = f"{TensorProto.DataType.Name(tensor.data_type).lower()}{list(tensor.dims)}"
     return f"has data that does not match its shape: {found:,} {unit}, where {declared} takes {wanted:,}"
-
-
-def _lfs_pointer(model: Model, location: str) -> Fault | None:
-    try:
-        whole = model.files.file(location)
-    except ModelError:
-        return None
-    if not sniffing.is_lfs_pointer(whole._replace(length=min(whole.length, sniffing.HEAD)).read()):
-        return None
-    message = f"the weights in {location} are missing: the file is a Git LFS pointer"
-    return Fault(Kind.MISSING_WEIGHTS, message, sniffing.lfs_help(whole.file))
