@@ -16,7 +16,7 @@ from ..checks.site import Target
 from ..config.settings import Settings
 from ..fixes.repair import Change, repair
 from ..graph import protos, provenance, storage
-from ..graph.faults import ModelError
+from ..graph.faults import Kind, ModelError
 from ..graph.model import Model
 from ..graph.pinning import pin
 from ..graph.reading import read_model
@@ -86,6 +86,8 @@ def _deliver(original: Model, fixed: Model, settings: Settings) -> FixOutcome:
     faults = validate(fixed)
     if fatal := next((fault for fault in faults if fault.is_fatal), None):
         raise _unsound(f"is invalid: {fatal.message}")
+    if absent := next((f for f in faults if f.kind in (Kind.MISSING_WEIGHTS, Kind.OUTSIDE_FOLDER)), None):
+        raise _not_written(absent.message, absent.help)
     findings = [finding_of(fault) for fault in faults]
     if (destination := _destination(original.path, settings)) is None:
         return FixOutcome(fixed, [*findings, *_compare(original, fixed, settings)])
