@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..checks.finding import Finding
 from ..checks.rule import Effect
+from ..checks.rules.mod.unverified_fix import UnverifiedFix
 from ..config.schema import SEVERITIES
 from ..config.settings import Settings, Stage
 from . import baseline, selection
@@ -70,13 +71,14 @@ class Gate:
     def overrule(self, stages: Mapping[Stage, StageResult], *, trusted: bool) -> None:
         """Lets the real stages that passed settle what the forecast did not know, or was not sure to."""
         passed = {stage for stage, result in stages.items() if result.status == "passed"}
-        shown, self.shown = self.shown, []
+        until, shown, self.shown = self.settings.until, self.shown, []
         for finding, fingerprint in shown:
             is_forecast = finding.code.startswith(FORECAST_FAMILIES)
-            if is_forecast and finding.undecided and self.settings.until in passed:
-                if "verify" in passed:
+            # The stages run the fixed model alone, so they cannot vouch for its likeness to the original.
+            if finding.undecided and until in passed and finding.code != UnverifiedFix.code:
+                if is_forecast and until == "verify":
                     continue
-                finding = _settled(finding, f"the {self.settings.until} stage passed")
+                finding = _settled(finding, f"settled: the {until} stage passed")
             elif is_forecast and not trusted and finding.severity == "error" and _stage_of(finding) in passed:
                 finding = _settled(finding, f"overruled: the {_stage_of(finding)} stage passed")
             self.shown.append(Shown(finding, fingerprint))

@@ -139,7 +139,7 @@ class Pipeline:
         if errors := [finding for finding in self.gate.findings if finding.severity == "error"]:
             from .reduce import reduce
 
-            self.progress("reducing")
+            self.progress("reduce")
             files = reduce(model, errors, self.settings, folder)
             self.details["files"] = (*self.details.get("files", ()), *files)
 

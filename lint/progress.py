@@ -24,7 +24,7 @@ def shown(model: Path, *, animate: bool) -> Iterator[Callable[[str], None]]:
             return stack.enter_context(display), display.add_task("", total=None)
 
         def show(activity: str) -> None:
-            line = log_line(f"{model}: {activity}")
+            line = log_line(f"{model}: {activity}...")
             if animate:
                 display, task = spinner()
                 display.update(task, description=line)

@@ -91,12 +91,10 @@ def paragraph(finding: Finding) -> list[str]:
 
 
 def stages(model: ModelReport) -> str:
-    ran = [(stage, result) for stage, result in model.stages.items() if result.status != "skipped"]
     return ", ".join(
-        " ".join(
-            filter(None, (stage, result.status != "passed" and result.status, f"{result.seconds or 0:.1f} s"))
-        )
-        for stage, result in ran
+        f"{stage} {result.status} {result.seconds or 0:.1f} s".replace(" passed", "")
+        for stage, result in model.stages.items()
+        if result.status != "skipped"
     )
 
 
@@ -120,9 +118,8 @@ def summary(report: Report) -> list[str]:
     verdicts = Counter(model.verdict for model in report.models)
     releases = " and ".join(sorted({model.tvm for model in report.models if model.tvm}))
     outcome = ", ".join(f"{verdicts[v]} {v}" for v in ("passed", "failed", "undecided") if verdicts[v])
-    lines = [
-        f"{counted(len(report.models), 'model')}{releases and f' for TVM {releases}'}: {outcome or 'nothing to check'}."
-    ]
+    subject = counted(len(report.models), "model") + (releases and f" for TVM {releases}")
+    lines = [f"{subject}: {outcome or 'nothing to check'}."]
 
     labels = Counter(map(label, findings))
     parts = [counted(labels[name], name) for name in ("error", "warning", "note") if labels[name]]
