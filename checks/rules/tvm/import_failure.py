@@ -1,0 +1,19 @@
+from ...rule import Rule
+
+
+class ImportFailure(Rule):
+    """TVM's importer raised an error, or crashed, on the model.
+
+    ## Why it matters
+
+    This is no forecast: `from_onnx` ran and stopped. The finding names the node that it was converting,
+    which may be several nodes past the cause.
+
+    ## What to do
+
+    Fix the other findings first, also those that are ignored or baselined. If there are none, try pinning
+    the dynamic dimensions with `--dim`. `--reduce DIR` writes a small model that fails in the same way,
+    for a bug report.
+    """
+
+    code = "TVM001"

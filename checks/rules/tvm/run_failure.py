@@ -1,0 +1,18 @@
+from ...rule import Rule
+
+
+class RunFailure(Rule):
+    """The built model raised an error, or crashed, on inputs that ONNX Runtime accepts.
+
+    ## Why it matters
+
+    Built code checks neither indices nor divisors, and checks shapes against what the importer assumed.
+    A crash would take the application down with it. The finding names the first node with which it fails.
+
+    ## What to do
+
+    If the model never gets such inputs, describe the real ones with `--inputs`, `--dim` or the setting
+    `input-ranges`. Otherwise rewrite the node; `--reduce DIR` cuts it out for a bug report.
+    """
+
+    code = "TVM003"

@@ -1,0 +1,16 @@
+from ...rule import Rule
+
+
+class TimeLimit(Rule):
+    """TVM did not finish importing, building or running the model in time.
+
+    ## Why it matters
+
+    Either the model is very large for this machine, or TVM hangs on it. The worker process was stopped.
+
+    ## What to do
+
+    Raise the setting `timeout`, in seconds. If running is what takes long, pin smaller sizes with `--dim`.
+    """
+
+    code = "TVM005"

@@ -1,0 +1,19 @@
+from ...rule import Rule
+
+
+class WeakVerification(Rule):
+    """The build agrees with ONNX Runtime, but on inputs that show little.
+
+    ## Why it matters
+
+    Outputs that are constant would come out of many wrong builds too. So would those of a model with
+    placeholder weights. And a dynamic dimension that was tried at one size may be wrong at others.
+
+    ## What to do
+
+    Pass real inputs of different sizes with `--inputs`, or give the generated ones their real range with
+    the setting `input-ranges`.
+    """
+
+    code = "TVM007"
+    severity = "warning"

@@ -1,0 +1,24 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ...rule import Rule
+
+
+class WrongResult(Rule):
+    """The built model gives another shape, dtype or value than ONNX Runtime.
+
+    ## Why it matters
+
+    Nothing else would tell: the model imports, builds and runs. The finding names the first node at which
+    the two part.
+
+    ## What to do
+
+    Rewrite that node; `--reduce DIR` cuts it out for a bug report. If the inputs were generated and the
+    model never gets such ones, pass real ones with `--inputs`. If the difference is rounding that the model
+    amplifies, set the option `tolerance`: the relative error to allow, in place of the one that the model's
+    types call for.
+    """
+
+    code = "TVM004"
+    defaults: ClassVar[Mapping[str, Any]] = {"tolerance": 0.0}

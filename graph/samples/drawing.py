@@ -1,0 +1,116 @@
+"""Draws the values of one sample."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from ..dims import substitute
+from ..node import Value
+from .files import Feeds, SampleError
+from .roles import Role, role_of
+from .sizing import Choice, evaluate
+
+Style = Literal["plain", "positive", "above one", "zero"]
+STYLES: tuple[Style, ...] = ("plain", "positive", "above one", "zero")
+"""The later ones are for models that refuse plain values, or make NaN of them."""
+
+_FLOATS = {"positive": (0.05, 0.95), "above one": (1.0, 3.0), "zero": (0.05, 0.95)}
+_INTEGERS = {"positive": (0, 1), "above one": (1, 1), "zero": (0, 0)}
+_MASK = re.compile("mask", re.IGNORECASE)
+_POSITIONS = re.compile("position", re.IGNORECASE)
+_LENGTHS = re.compile(r"len(gth)?s?($|_)", re.IGNORECASE)
+_RATE = re.compile(r"^sr$|sampl\w*_rate", re.IGNORECASE)
+
+
+class Drawing:
+    def __init__(self, inputs: Sequence[Value], ranges: Mapping[str, tuple[float, float]]) -> None:
+        for value in inputs:
+            if not value.is_tensor or not value.dtype:
+                raise SampleError(f"{value.name} is not a tensor", "export the model with tensors as inputs")
+            if value.shape is None:
+                advice = f"pass --shape {value.name}=SIZE,SIZE,... or real inputs with --inputs FILE.npz"
+                raise SampleError(f"the rank of {value.name} is unknown", advice)
+        self.roles = {value: role_of(value) for value in inputs}
+        self.ranges = ranges
+
+    def draw(self, choice: Choice, style: Style, seed: int) -> Feeds:
+        random = np.random.default_rng(seed)
+        feeds = {}
+        for value in self.roles:
+            shape = tuple(evaluate(dim, choice) for dim in value.dims)
+            if value.numpy_dtype.kind == "O":
+                drawn = random.choice(["one", "Two", "three 3", "4"], shape)
+            elif value.numpy_dtype.kind == "b" and math.prod(shape) == 1 and value.name not in self.ranges:
+                drawn = np.full(shape, (seed + (style != "plain")) % 2 == 0)  # both branches get their turn
+            else:
+                drawn = self._numbers(value, shape, choice, style, random)
+            feeds[value.name] = np.asarray(drawn).astype(value.numpy_dtype)
+        return feeds
+
+    def _numbers(
+        self, value: Value, shape: tuple[int, ...], choice: Choice, style: Style, random: np.random.Generator
+    ) -> np.ndarray:
+        role, dtype = self.roles[value], value.numpy_dtype
+        is_whole = dtype.kind == "b" or "int" in dtype.name
+        if given := self.ranges.get(value.name):
+            if not is_whole:
+                return random.uniform(*given, shape)
+            return random.integers(math.ceil(given[0]), max(map(math.floor, given)), shape, endpoint=True)
+        if _MASK.search(value.name) and shape and not role.bounds:
+            return _mask(shape, random)
+        if dtype.kind == "b":
+            return random.integers(0, 2, shape)
+        if not is_whole:
+            if role.is_positive and style == "plain":
+                return random.uniform(0.5, 2, shape)
+            return (
+                random.standard_normal(shape, np.float32)
+                if style == "plain"
+                else random.uniform(*_FLOATS[style], shape)
+            )
+        if style != "plain":
+            return random.integers(*_INTEGERS[style], shape, endpoint=True)
+        bounds = [bound for dim in role.bounds if isinstance(bound := substitute(dim, choice), int)]
+        if _POSITIONS.search(value.name) and shape:
+            return np.broadcast_to(np.arange(shape[-1]) % max(min(bounds, default=shape[-1]), 1), shape)
+        if bounds:
+            return _indices(shape, max(min(bounds), 1), role, random)
+        if _LENGTHS.search(value.name) and len(shape) <= 1:
+            return np.full(shape, self._sequence_length(choice))
+        if _RATE.search(value.name):
+            return np.full(shape, 16000)
+        return random.integers(*_integer_range(dtype, role), shape, endpoint=True)
+
+    def _sequence_length(self, choice: Choice) -> int:
+        """The longest dynamic axis, else the shortest that a sequence could lie along."""
+        static = [dim for value in self.roles for dim in value.dims[:2] if isinstance(dim, int) and dim > 1]
+        return max(choice.values(), default=min(static, default=1))
+
+
+def _mask(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """Ones, then padding. The first row has none, and no row is all padding."""
+    lengths = random.integers((shape[-1] + 1) // 2, shape[-1], (*shape[:-1], 1), endpoint=True)
+    lengths.reshape(-1)[:1] = shape[-1]
+    return np.arange(shape[-1]) < lengths
+
+
+def _indices(shape: tuple[int, ...], bound: int, role: Role, random: np.random.Generator) -> np.ndarray:
+    if role.is_distinct and math.prod(shape) <= bound:
+        return random.choice(bound, shape, replace=False)
+    if role.is_distinct:  # neighbours differ along every axis
+        return np.indices(shape).sum(axis=0) % bound
+    return random.integers(0, bound, shape)
+
+
+def _integer_range(dtype: np.dtype, role: Role) -> tuple[int, int]:
+    """Far from overflow, except for bytes, which are pixels or quantised numbers."""
+    if role.is_positive:
+        return 1, 3
+    if role.is_small:
+        return 0, 3
+    if dtype in (np.int8, np.uint8):
+        return np.iinfo(dtype).min + (dtype == np.int8), np.iinfo(dtype).max
+    return (-7 if role.is_signed and dtype.name.startswith("int") else 0), 7

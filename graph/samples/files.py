@@ -1,0 +1,77 @@
+"""Reads `--inputs` files, and fits their arrays to a model's inputs."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...config.settings import SettingsError
+from ..dims import shape_text
+from ..node import Value
+
+Feeds = dict[str, np.ndarray]
+SAVE = "numpy.savez(FILE, NAME=array, ...)"
+
+
+class SampleError(Exception):
+    """There are no inputs to run a model on."""
+
+    def __init__(
+        self, reason: str, advice: str = f"pass real inputs with --inputs FILE.npz ({SAVE})"
+    ) -> None:
+        super().__init__(reason, advice)
+        self.reason, self.advice = reason, advice
+
+
+def read_arrays(path: Path) -> Feeds:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        reason = error.strerror or str(error)
+    except MemoryError:
+        reason = "its arrays do not fit in memory"
+    except (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        pickled = "allow_pickle" in str(error)
+        reason = "it holds pickled objects, which can run code" if pickled else "it is no intact .npz file"
+        reason += f"; save plain arrays with {SAVE}"
+    raise SettingsError(f"cannot read the inputs in {path}: {reason}")
+
+
+def fitted(arrays: Mapping[str, np.ndarray], inputs: Sequence[Value], label: str) -> Feeds:
+    """An array for each input, in order and of its type. Arrays saved without names count by position."""
+    if list(arrays) == [f"arr_{index}" for index in range(len(inputs))]:
+        arrays = dict(zip((value.name for value in inputs), arrays.values(), strict=True))
+    if missing := [value.name for value in inputs if value.name not in arrays]:
+        raise SampleError(
+            f"{label} has no array for {', '.join(missing)}",
+            f"save one array under each input's name; it has {', '.join(arrays) or 'none'}",
+        )
+    return {value.name: _fitted(arrays[value.name], value, label) for value in inputs}
+
+
+def _fitted(array: np.ndarray, value: Value, label: str) -> np.ndarray:
+    advice = f"save {value.name} as {value.numpy_dtype} {shape_text(value.shape)}"
+    if value.shape is not None and (
+        array.ndim != value.rank
+        or any(
+            isinstance(dim, int) and dim != size for dim, size in zip(value.shape, array.shape, strict=True)
+        )
+    ):
+        raise SampleError(f"{value.name} has the shape {shape_text(array.shape)} in {label}", advice)
+    dtype = value.numpy_dtype
+    if array.dtype.kind == "V" and array.dtype.itemsize == dtype.itemsize:
+        return array.view(dtype)  # numpy saves bfloat16 and its kin as raw bytes
+    if dtype.kind == "O" and array.dtype.kind in "SU":
+        return array.astype(str).astype(object)
+    if array.dtype.kind in "biuf" + "c" * (dtype.kind == "c"):
+        with np.errstate(all="ignore"):
+            converted = array.astype(dtype, order="C")
+        if dtype.kind not in "biu" or np.array_equal(converted, array):
+            return converted
+    raise SampleError(f"{value.name} has {array.dtype} values in {label} that are no {dtype}", advice)
