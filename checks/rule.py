@@ -13,6 +13,7 @@ from .finding import Finding, Severity
 
 if TYPE_CHECKING:
     from ..graph.node import Node, Value
+    from .forecast.held import Blocker, Trouble
     from .site import Site, Subject
 
 
@@ -40,6 +41,8 @@ class Problem:
     """Where this case is milder or graver than the rule's usual one."""
     node: Node | None = None
     """The place, for a rule that looks at the whole model."""
+    is_shared: bool = False
+    """Whether mending the cause mends all its victims, so that one finding stands for them."""
 
 
 class Rule:
@@ -78,6 +81,23 @@ class NodeRule(Rule):
 
     def check(self, site: Site) -> Problem | None:
         """May raise `UnknownError`, as `Value.dims` and `Node.argument` do: that is no finding."""
+        raise NotImplementedError
+
+
+class BlockerRule(NodeRule):
+    """Explains one kind of blocker that the forecast runs into."""
+
+    trouble: ClassVar[Trouble]
+    is_shared: ClassVar[bool] = True
+
+    def check(self, site: Site) -> Problem | None:
+        if (blocker := site.blocker) is None or blocker.trouble != self.trouble:
+            return None
+        message, help = self.explain(site, blocker, site.node.operand(blocker.input))
+        return Problem(message, help, blocker.effect, blocker.input, blocker.cause, is_shared=self.is_shared)
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        """The message and the help. `value` is the input at fault."""
         raise NotImplementedError
 
 

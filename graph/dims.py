@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 
 class Atom(NamedTuple):
-    """A factor that arithmetic cannot see into: a symbol, or `//`, `min` or `max` of two dimensions."""
+    """A factor that arithmetic cannot see into: a symbol, `//`, `min`, `max`, or a `disguise`."""
 
     text: str
     kind: str = "symbol"
@@ -142,6 +142,11 @@ def maximum(a: Dim, b: Dim) -> Dim:
     return _extreme("max", a, b)
 
 
+def disguise(dim: Dim, text: str) -> Expression:
+    """Has the value of `dim`, yet equals only a disguise with the same text. `substitute` takes it off."""
+    return of_atom(Atom(text, "disguise", (dim,)))
+
+
 def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
     """The polynomial that gives `dividend` when multiplied by `divisor`, if there is one."""
     if divisor == 0:
@@ -169,7 +174,12 @@ def rebuild(dim: Dim, replace: Callable[[Atom], Dim]) -> Dim:
     return sum((factor * product(map(replace, monomial)) for monomial, factor in dim.terms.items()), 0)
 
 
-OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {"//": lambda a, b: a // b, "min": minimum, "max": maximum}
+_OPERATIONS: dict[str, Callable[..., Dim]] = {
+    "//": lambda a, b: a // b,
+    "min": minimum,
+    "max": maximum,
+    "disguise": lambda dim: dim,
+}
 
 
 def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
@@ -177,7 +187,7 @@ def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
 
     def replace(atom: Atom) -> Dim:
         if atom.operands:
-            return OPERATIONS[atom.kind](*(substitute(operand, values) for operand in atom.operands))
+            return _OPERATIONS[atom.kind](*(substitute(operand, values) for operand in atom.operands))
         return values.get(atom.text, of_atom(atom))
 
     return rebuild(dim, replace)

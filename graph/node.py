@@ -155,6 +155,17 @@ class Graph:
             for subgraph in node.subgraphs.values():
                 yield from subgraph.walk()
 
+    def live_nodes(self) -> set[Node]:
+        """Those that some output depends on."""
+        live: set[Node] = set()
+        pending = list(self.outputs)
+        while pending:
+            if (node := pending.pop().producer) and node not in live:
+                live.add(node)
+                pending += node.operands
+                pending += [value for subgraph in node.subgraphs.values() for value in subgraph.outputs]
+        return live
+
 
 @cache
 def find_schema(op: str, opset: int, domain: str = "") -> onnx.defs.OpSchema | None:

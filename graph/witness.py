@@ -11,11 +11,11 @@ _SMALL_SIZES = (2, 3, 5, 1, 4, 8)
 _MOST_TRIALS = 3000
 
 
-def find_difference(sizes: Sizes, a: Dim, b: Dim) -> dict[str, int] | None:
-    """Sizes that the graph accepts and that make `a` and `b` differ, the smallest first."""
+def find_difference(sizes: Sizes, a: Dim, b: Dim, nonempty: Dim = 1) -> dict[str, int] | None:
+    """Sizes that the graph accepts and that make `a` and `b` differ while `nonempty` is not 0."""
     if a == b or sizes.equal(sizes.simplify(a), sizes.simplify(b)):
         return None
-    names = dims.symbols(a, b)
+    names = dims.symbols(a, b, nonempty)
     related = [c for c in sizes.constraints if set(names).intersection(dims.symbols(c.left, c.right))]
     limits = sorted(
         {n + 1 for dim in (a, b) for n in _numbers(dim) if max(_SMALL_SIZES) <= n < sizes.LARGEST}
@@ -26,7 +26,7 @@ def find_difference(sizes: Sizes, a: Dim, b: Dim) -> dict[str, int] | None:
         given = dict(zip(names, trial, strict=True))
         try:
             if (
-                dims.substitute(a - b, given) != 0
+                dims.substitute((a - b) * nonempty, given) != 0
                 and _accepts(sizes, given)
                 and all(c.holds(given) for c in related)
             ):

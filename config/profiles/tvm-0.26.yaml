@@ -5,7 +5,20 @@ dtypes:
     run: [uint4, int4, float4e2m1, uint2, int2, float6e2m3, float6e3m2]
   initializer:
     import: [string, complex64, complex128, uint4, int4, uint2, int2]
-defects: {}
+defects:
+  cast-refuses-shape: import
+  flip-overflows: values
+  folded-comparison-keeps-input-type: dtype
+  folded-min-takes-an-axis: import
+  folded-reshape-ignores-zero: import
+  gather-refuses-shape-indices: import
+  mod-swaps-its-modes: values
+  parameter-names-lose-letters: build
+  range-invents-its-length: ok
+  shape-of-scalar-is-opaque: import
+  slice-misreads-negative-start: values
+  squeeze-needs-static-axis: ok
+  where-refuses-mixed-shape: import
 operators:
   Abs: {}
   Acos:

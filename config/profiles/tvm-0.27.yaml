@@ -5,7 +5,20 @@ dtypes:
     run: [uint4, int4, float4e2m1, uint2, int2, float6e2m3, float6e3m2]
   initializer:
     import: [string, complex64, complex128, uint4, int4, uint2, int2]
-defects: {}
+defects:
+  cast-refuses-shape: ok
+  flip-overflows: build
+  folded-comparison-keeps-input-type: ok
+  folded-min-takes-an-axis: ok
+  folded-reshape-ignores-zero: ok
+  gather-refuses-shape-indices: ok
+  mod-swaps-its-modes: ok
+  parameter-names-lose-letters: ok
+  range-invents-its-length: build
+  shape-of-scalar-is-opaque: ok
+  slice-misreads-negative-start: ok
+  squeeze-needs-static-axis: import
+  where-refuses-mixed-shape: ok
 operators:
   Abs: {}
   Acos:

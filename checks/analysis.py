@@ -1,0 +1,76 @@
+"""The lint stage for one valid model: infer, forecast, and ask the rules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..graph.inference import infer
+from ..graph.model import Model
+from ..graph.node import Graph, Node, Value
+from ..graph.origin import origin_of
+from .chain import trace
+from .finding import Finding
+from .forecast.forecast import Forecast
+from .inspector import Inspector
+from .rule import Effect, ModelRule, Problem, Rule
+from .site import Site, Subject, Target
+
+
+@dataclass(frozen=True)
+class Analysis:
+    findings: list[Finding]
+    subject: Subject
+
+
+def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | None = None) -> Analysis:
+    """`graph` is what `infer` gives for the model, for a caller who has it already."""
+    graph = graph or infer(model)
+    forecast, inspector = Forecast(target.profile, target.keep_params), Inspector(rules)
+    subject = Subject(model, graph, target, forecast.held)
+    live = graph.live_nodes()
+    at_nodes = [
+        (rule, problem, site.node)
+        for site in _sites(graph, forecast, target, is_main=True)
+        for rule, problem in inspector.problems(site)
+        # TVM imports every node, but drops the unused ones before it builds.
+        if problem.effect == Effect.IMPORT or site.node in live
+    ]
+    overall = [(r, p, p.node) for r in rules if isinstance(r, ModelRule) for p in r.check(subject)]
+    findings: dict[object, Finding] = {}
+    for index, (rule, problem, node) in enumerate((*overall, *at_nodes)):
+        # One cause can have many victims; the first stands for all.
+        key = (rule.code, problem.cause) if problem.cause and problem.is_shared else index
+        if key not in findings:
+            findings[key] = _finding(rule, problem, node, subject)
+    return Analysis(list(findings.values()), subject)
+
+
+def _sites(graph: Graph, forecast: Forecast, target: Target, is_main: bool) -> Iterator[Site]:
+    forecast.enter(graph.inputs, graph.initializers, is_main)
+    for node in graph.nodes:
+        for subgraph in node.subgraphs.values():
+            yield from _sites(subgraph, forecast, target, is_main=False)
+        blocker = forecast.convert(node)
+        yield Site(node, graph.sizes, target, forecast.held, blocker)
+
+
+def _finding(rule: Rule, problem: Problem, node: Node | None, subject: Subject) -> Finding:
+    effect, index = problem.effect, problem.input
+    details = {
+        "severity": problem.severity or rule.severity,
+        "consequence": effect and f"TVM {subject.target.profile.release} {effect.value}",
+        "cause": _place_of(problem.cause) if problem.cause else node and node.name,
+    }
+    if node:
+        at_fault = None if index is None else node.input(index)
+        details |= {
+            "node": node.name,
+            "op": node.op,
+            "input": None if index is None else f"input {index} ({node.input_name(index)})",
+            "chain": trace(problem.cause, at_fault, node, subject.held),
+            "origin": origin_of(node.proto),
+        }
+    return rule.finding(problem.message, problem.help, **details)
+
+
+def _place_of(value: Value) -> str:
+    return value.producer.name if value.producer else value.name

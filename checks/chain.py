@@ -1,0 +1,49 @@
+"""The way from a cause to its victim, for a reader to follow."""
+
+from collections import deque
+from collections.abc import Mapping
+
+from ..graph.dims import shape_text
+from ..graph.node import Node, Value
+from .finding import Step
+from .forecast.held import Held
+
+_MOST_VISITS = 300
+_LONGEST = 8
+
+
+def trace(
+    cause: Value | None, at_fault: Value | None, victim: Node, held: Mapping[Value, Held]
+) -> tuple[Step, ...]:
+    """Starts one value before the cause. A long way loses its middle."""
+    path = _path(cause or at_fault, at_fault) if at_fault else []
+    if path and (maker := path[0].producer) and maker.operands:
+        path.insert(0, maker.operands[0])
+    if len(path) > _LONGEST:
+        path[_LONGEST // 2 : -_LONGEST // 2] = []
+    return tuple(step_of(value, held) for value in (*path, *victim.outputs[:1]))
+
+
+def step_of(value: Value, held: Mapping[Value, Held]) -> Step:
+    seen, maker = held[value], value.producer
+    form = "shape lost" if seen.lost_at else seen.form.value
+    if maker is None:
+        return Step(value.name, shape_text(value.shape), form)
+    sources = tuple(operand.name for operand in maker.operands)
+    return Step(value.name, shape_text(value.shape), form, maker.name, maker.op, sources)
+
+
+def _path(start: Value | None, end: Value) -> list[Value]:
+    onward: dict[Value, Value | None] = {end: None}
+    queue = deque([end])
+    while queue and start not in onward and len(onward) < _MOST_VISITS:
+        value = queue.popleft()
+        for source in value.producer.operands if value.producer else ():
+            if source not in onward:
+                onward[source] = value
+                queue.append(source)
+    path, step = [], start
+    while step is not None:
+        path.append(step)
+        step = onward.get(step, end)
+    return path

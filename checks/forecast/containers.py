@@ -1,0 +1,46 @@
+"""Transfers for sequences, optionals and branches, which pass values on as they got them."""
+
+from dataclasses import replace
+
+from ...graph.inference import sequences
+from ...graph.node import Value
+from ..rule import Effect
+from .conversion import DATA, RELAX_SIZES, Conversion, transfer
+from .held import Blocker, Form, Held, Trouble
+
+
+@transfer(" ".join(sequences.RULES))
+def _sequence(step: Conversion) -> Held:
+    step.forecast.apply_profile(step)
+    if step.node.op in ("SequenceLength", "OptionalHasElement"):
+        return step.constant()
+    shadow = step.shadow()
+    members = {
+        twin: held for index in step.given for twin, held in _members(shadow.operand(index), step.held(index))
+    }
+    result = sequences.RULES[step.node.op](shadow, RELAX_SIZES)
+
+    def held_of(twin: Value) -> Held:
+        return members.get(twin) or step.tensor(twin.shape)
+
+    if isinstance(result, list):
+        return Held(Form.SEQUENCE, None, elements=[held_of(twin) for twin in result])
+    return replace(held_of(result))
+
+
+def _members(twin: Value, held: Held) -> list[tuple[Value, Held]]:
+    return [(twin, held), *zip(twin.elements or (), held.elements or (), strict=True)]
+
+
+@transfer("If")
+def _if(step: Conversion) -> list[Held]:
+    step.accept(0, DATA | {Form.SCALAR})
+    results = []
+    branches = (branch.outputs for branch in step.node.subgraphs.values())
+    for output, *values in zip(step.node.outputs, *branches, strict=True):
+        first, second = (step.forecast.held[value] for value in values)
+        if first.shape is not None and second.shape is not None and output.consumers:
+            if first.shape != second.shape or not DATA.issuperset((first.form, second.form)):
+                raise Blocker(Trouble.BRANCH_RESULT, 0, Effect.BUILD)
+        results.append(Held(Form.TENSOR, first.shape if first.shape == second.shape else output.shape))
+    return results

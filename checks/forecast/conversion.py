@@ -1,0 +1,149 @@
+"""One node on its way through its converter: what every transfer function works with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ...graph import dims
+from ...graph.dims import Dim, Shape
+from ...graph.inference import shapes
+from ...graph.inference.fallback import infer_by_library
+from ...graph.inference.scope import NO_ANSWER
+from ...graph.node import Node, Value
+from ..rule import Effect
+from .held import Blocker, Form, Held, Trouble
+from .relax_sizes import RelaxSizes
+
+if TYPE_CHECKING:
+    from .forecast import Forecast
+
+DATA = frozenset({Form.CONSTANT, Form.PARAMETER, Form.TENSOR})
+RELAX_SIZES = RelaxSizes()
+
+Transfer: TypeAlias = Callable[["Conversion"], Held | Sequence[Held]]
+TRANSFERS: dict[str, Transfer] = {}
+
+
+def transfer(ops: str) -> Callable[[Transfer], Transfer]:
+    """Registers how the converters of `ops` pass forms along, where the profile alone cannot say."""
+
+    def register(function: Transfer) -> Transfer:
+        TRANSFERS.update(dict.fromkeys(ops.split(), function))
+        return function
+
+    return register
+
+
+@dataclass(slots=True)
+class Conversion:
+    node: Node
+    forecast: Forecast
+
+    @property
+    def output(self) -> Value:
+        return self.node.outputs[0]
+
+    @property
+    def given(self) -> list[int]:
+        """The indices of the inputs that are there."""
+        return [index for index, value in enumerate(self.node.inputs) if value is not None]
+
+    def has(self, defect: str) -> bool:
+        return self.forecast.profile.has(defect)
+
+    def held(self, index: int) -> Held:
+        return self.forecast.held[self.node.operand(index)]
+
+    def form(self, index: int) -> Form | None:
+        return None if self.node.input(index) is None else self.held(index).form
+
+    def all_are(self, *forms: Form) -> bool:
+        return all(self.held(index).form in forms for index in self.given)
+
+    def accept(self, index: int, forms: Collection[Form], effect: Effect = Effect.IMPORT) -> None:
+        if (form := self.form(index)) and form not in forms:
+            raise Blocker(Trouble.FORM, index, effect, frozenset(forms))
+
+    def look_up(self, *indices: int) -> None:
+        """Reads parameters as constants, as `get_constant` does."""
+        for index in indices:
+            if self.form(index) == Form.PARAMETER:
+                self.forecast.look_up(self.node.operand(index))
+
+    def need_shape(self, index: int) -> None:
+        if self.node.input(index) and self.held(index).lost_at:
+            raise Blocker(Trouble.LOST_SHAPE, index)
+
+    def shape(self, index: int) -> Shape:
+        return self._shadow_of(self.node.operand(index)).dims
+
+    def items(self, index: int) -> list[Dim]:
+        """The contents of a constant, a shape or a scalar, in TVM's terms."""
+        return shapes.entries(self._shadow_of(self.node.operand(index)))
+
+    def constant(self) -> Held:
+        return Held(Form.CONSTANT, self.output.shape)
+
+    def as_shape(self, items: list[Dim]) -> Held:
+        return Held(Form.SHAPE, (len(items),), items)
+
+    def as_scalar(self, item: Dim) -> Held:
+        return Held(Form.SCALAR, (), [item])
+
+    def tensor(self, shape: Sequence[Dim] | None) -> Held:
+        return Held(Form.TENSOR, None if shape is None else tuple(shape), lost_at=self._lost_at())
+
+    def invented(self, output: Value, axis: int) -> Dim:
+        """A new symbol, which TVM binds at run time to the true size."""
+        return dims.disguise(output.dims[axis], f"size({output.name}, {axis})")
+
+    def all_invented(self) -> Held:
+        rank = len(self.output.dims)
+        return self.tensor([self.invented(self.output, axis) for axis in range(rank)])
+
+    def tensors(self) -> list[Held]:
+        """The outputs as ordinary tensors, with the shapes that Relax infers from those of the inputs."""
+        node = self.node
+        if all(self._is_plain(value) for value in (*node.operands, *node.outputs)):
+            return [self.tensor(value.shape) for value in node.outputs]
+        shadow = self.shadow()
+        try:
+            if node.op in shapes.RULES and not node.domain:
+                found = shapes.RULES[node.op](shadow, RELAX_SIZES)
+            else:
+                found = [shape for _, shape in infer_by_library(shadow, {node.domain: node.opset})]
+        except NO_ANSWER:
+            found = [value.shape for value in node.outputs]
+        return [self._completed(value, shape) for value, shape in zip(node.outputs, found, strict=False)]
+
+    def shadow(self) -> Node:
+        """The node with its inputs as TVM sees them, for the shape rules to run on."""
+        return replace(self.node, inputs=[value and self._shadow_of(value) for value in self.node.inputs])
+
+    def _completed(self, output: Value, shape: shapes.PartialShape | None) -> Held:
+        if shape is None or (None in shape and output.rank != len(shape)):
+            return self.tensor(None)
+        return self.tensor([self.invented(output, axis) if d is None else d for axis, d in enumerate(shape)])
+
+    def _is_plain(self, value: Value) -> bool:
+        held = self.forecast.held.get(value)
+        return (
+            value.shape is not None
+            and dims.is_static(value.shape)
+            and (not held or held.shape == value.shape)
+        )
+
+    def _lost_at(self) -> Value | None:
+        return next((lost for v in self.node.operands if (lost := self.forecast.held[v].lost_at)), None)
+
+    def _shadow_of(self, value: Value) -> Value:
+        held = self.forecast.held[value]
+        contents = value.contents if held.form in (Form.CONSTANT, Form.PARAMETER) else None
+        if held.items is not None:
+            contents = np.array(held.items, object)
+        elements = held.elements and [Value("", value.dtype, member.shape) for member in held.elements]
+        return Value(value.name, value.dtype, held.shape, contents, elements, value.is_tensor)

@@ -1,0 +1,158 @@
+"""Follows the importer from node to node."""
+
+from dataclasses import replace
+
+from onnx import TensorProto
+
+from ...config.profile import Profile
+from ...graph import dims
+from ...graph.inference import shapes
+from ...graph.inference.scope import NO_ANSWER
+from ...graph.node import FUNCTION_BODY, Node, Value
+from ..rule import Effect
+from . import chains, containers, resizing, scalars  # noqa: F401  (they register the transfers)
+from .conversion import TRANSFERS, Conversion
+from .diagnosis import diagnose
+from .held import Blocker, Form, Held, Trouble
+from .inputs import parameter_name
+
+# An extra leading axis of size 1 makes no difference to these.
+_IGNORE_RANK = frozenset(
+    f"{shapes.BROADCASTING} Cast Neg Identity Sqrt Floor Ceil Not Abs Reshape Expand Range If".split()
+)
+
+
+class Forecast:
+    def __init__(self, profile: Profile, keep_params: bool, cautious: bool = False) -> None:
+        self.profile, self.keep_params = profile, keep_params
+        self.cautious = cautious
+        """Where TVM's simplifier may or may not see that two sizes are equal, say that it does not."""
+        self.held: dict[Value, Held] = {}
+        self._looked_up: list[Value] = []
+
+    def enter(self, inputs: list[Value], initializers: list[Value], is_main: bool) -> None:
+        """Inputs get the sizes that they declare: a name that the importer misreads has its own finding."""
+        for value in inputs:
+            self.held[value] = Held(Form.TENSOR if value.is_tensor else Form.SEQUENCE, value.shape)
+        for value in initializers:
+            self.held[value] = Held(
+                Form.PARAMETER if is_main and self.keep_params else Form.CONSTANT, value.shape
+            )
+
+    def convert(self, node: Node) -> Blocker | None:
+        """Forecasts the node's outputs. After a blocker they are as a fix would leave them."""
+        for value in self._looked_up:
+            self.held[value] = replace(self.held[value], form=Form.PARAMETER)
+        self._looked_up.clear()
+        if body := node.subgraphs.get(FUNCTION_BODY):
+            results = [replace(self.held[value], is_mended=True) for value in body.outputs]
+            self.held.update(zip(node.outputs, results, strict=False))
+            return None
+        try:
+            self._transfer(Conversion(node, self))
+        except Blocker as blocker:
+            self.mend(node)
+            return None if self._follows_from_mending(blocker, node) else diagnose(blocker, node, self.held)
+        except NO_ANSWER:
+            self.held.update((value, Held(Form.TENSOR, value.shape)) for value in node.outputs)
+        return None
+
+    def mend(self, node: Node) -> None:
+        for value in node.outputs:
+            self.held[value] = replace(_ideal(value), is_blocked=True)
+
+    def look_up(self, parameter: Value) -> None:
+        """The importer files the constant under the parameter's new name; if that is its old one, it stays."""
+        self.held[parameter] = replace(self.held[parameter], form=Form.CONSTANT)
+        if not parameter.is_initializer or parameter_name(parameter.name, self.profile) != parameter.name:
+            self._looked_up.append(parameter)
+
+    def apply_profile(self, step: Conversion) -> None:
+        """Holds the inputs to what the profile says that the converter takes."""
+        node = step.node
+        if (operator := self.profile.operator(node.op)) is None:
+            return
+        for index in step.given:
+            held, name = step.held(index), node.input_name(index)
+            if held.form == Form.SEQUENCE:
+                continue
+            forms = operator.forms(name)
+            effect = Effect.RESULT if held.form in operator.misread_forms(name) else Effect.IMPORT
+            step.accept(index, [Form(form) for form in forms] if held.form not in forms else Form, effect)
+            if Form.TENSOR not in forms:
+                step.look_up(index)
+            if name in operator.needs_shape:
+                step.need_shape(index)
+            shape = held.shape or ()
+            needed = (shape[axis] for axis in operator.static_axes(name, len(shape)))
+            if symbolic := tuple(dim for dim in needed if not isinstance(dim, int)):
+                raise Blocker(Trouble.SYMBOLIC_AXIS, index, sizes=symbolic)
+
+    def _transfer(self, step: Conversion) -> None:
+        node = step.node
+        if node.op != "If" and self.profile.operator(node.op) is None:
+            return self.mend(node)
+        operands = [self.held[value] for value in node.operands]
+        for index in step.given if node.op not in _IGNORE_RANK else ():
+            if step.form(index) == Form.TENSOR and has_wrong_rank(node.operand(index), step.held(index)):
+                raise Blocker(Trouble.WRONG_RANK, index, Effect.RESULT)
+        if node.op in TRANSFERS and not node.domain:
+            results = TRANSFERS[node.op](step)
+        else:
+            self.apply_profile(step)
+            results = step.tensors()
+        results = [results] if isinstance(results, Held) else list(results)
+        results += [Held(Form.TENSOR, value.shape) for value in node.outputs[len(results) :]]
+        for value, result in zip(node.outputs, results, strict=False):
+            self.held[value] = (
+                result if any(result is h for h in operands) else _traced(result, value, node, operands)
+            )
+        return None
+
+    def _follows_from_mending(self, blocker: Blocker, node: Node) -> bool:
+        if blocker.trouble == Trouble.MIXED_CONCAT:
+            return any(self.held[value].is_mended for value in node.operands)
+        if blocker.trouble != Trouble.FORM or not self.held[value := node.operand(blocker.input)].is_mended:
+            return False
+        return (
+            value.is_static
+            or Form.TENSOR in blocker.wanted
+            or (Form.SHAPE in blocker.wanted and value.items is not None)
+        )
+
+
+def has_wrong_rank(value: Value, held: Held) -> bool:
+    return held.shape is not None and value.shape is not None and len(held.shape) != len(value.shape)
+
+
+def _traced(result: Held, value: Value, node: Node, operands: list[Held]) -> Held:
+    """Notes where the trouble that a later node may run into has started."""
+    if value.contents is not None or value.is_static:
+        result.is_mended = node.op != "Shape" and any(held.is_mended for held in operands)
+    if result.form == Form.TENSOR and (value.contents is not None or value.is_static):
+        parameters = (
+            v for v, held in zip(node.operands, operands, strict=True) if held.form == Form.PARAMETER
+        )
+        earlier = (held.fell_out_at for held in operands if held.fell_out_at)
+        result.fell_out_at = next(earlier, None) or next(parameters, value)
+    if result.shape != value.shape or (result.items is not None and result.items != value.items):
+        result.diverged_at = next((held.diverged_at for held in operands if held.diverged_at), value)
+    return result
+
+
+def _ideal(value: Value) -> Held:
+    items = value.items
+    if not value.is_tensor:
+        return Held(
+            Form.SEQUENCE, None, elements=value.elements and [_ideal(item) for item in value.elements]
+        )
+    if value.constant is not None:
+        return Held(Form.CONSTANT, value.shape, is_mended=True)
+    if (
+        items is not None
+        and value.dtype == TensorProto.INT64
+        and value.rank in (0, 1)
+        and not dims.is_static(items)
+    ):
+        return Held(Form.SHAPE if value.rank else Form.SCALAR, value.shape, items, is_mended=True)
+    return Held(Form.TENSOR, value.shape, is_mended=value.contents is not None or value.is_static)

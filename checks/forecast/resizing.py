@@ -1,0 +1,169 @@
+"""Transfers for the operators whose output sizes come from an input's contents."""
+
+from ...graph import dims
+from ...graph.dims import Dim
+from ...graph.inference import shapes
+from .conversion import DATA, Conversion, transfer
+from .held import Blocker, Form, Held, Trouble
+from .relax_sizes import cancels
+
+_READABLE = frozenset({Form.CONSTANT, Form.PARAMETER})
+
+
+@transfer("Reshape")
+def _reshape(step: Conversion) -> Held:
+    step.look_up(1)
+    step.accept(0, DATA | {Form.SHAPE})
+    step.accept(1, _READABLE | {Form.SHAPE})
+    if step.all_are(Form.CONSTANT):
+        return step.constant()
+    target = step.items(1)
+    if step.form(1) == Form.CONSTANT:
+        if step.form(0) == Form.SHAPE and target == [-1]:
+            return step.held(0)
+        if 0 in target and step.node.attribute("allowzero"):
+            return step.all_invented()
+    if 0 not in target and -1 not in target:
+        return Held(Form.TENSOR, tuple(target))
+    step.need_shape(0)
+    old = step.shape(0)
+    shape = [old[axis] if dim == 0 else dim for axis, dim in enumerate(target)]
+    if -1 in shape:
+        known = [dim for dim in shape if dim != -1]
+        volume, divisor = dims.product(old), dims.product(known)
+        rest, axis = dims.exact_quotient(volume, divisor), shape.index(-1)
+        if rest is None and isinstance(divisor, int):
+            rest = volume // divisor
+        elif rest is None or not cancels(old, known, step.forecast.cautious):
+            rest = dims.disguise(step.output.dims[axis], f"({volume})//({divisor})")
+        shape[axis] = rest
+    return step.tensor(shape)
+
+
+@transfer("Slice")
+def _slice(step: Conversion) -> Held:
+    bounds = step.given[1:]
+    step.look_up(*bounds)
+    step.accept(0, DATA | {Form.SHAPE})
+    if step.form(0) == Form.SHAPE:
+        for index in bounds:
+            if step.node.operand(index).is_static:
+                step.accept(index, _READABLE)
+            else:
+                step.accept(0, DATA)
+        ((_, start, end, stride),) = shapes.slice_arguments(step.node)
+        items = step.items(0)[start:end:stride]
+        return step.constant() if dims.is_static(items) else step.as_shape(items)
+    if any(step.form(index) == Form.TENSOR for index in bounds):
+        result = step.all_invented()
+        result.lost_at = step.output
+        return result
+    shape, spans = list(step.shape(0)), _slice_bounds(step)
+    clamps = all(dims.is_static(span) for span in spans)
+    for axis, start, end, stride in spans:
+        if not clamps:
+            shape[axis] = _steps(start, end, stride)
+        elif isinstance(shape[axis], int):
+            shape[axis] = step.output.dims[axis]
+        else:
+            # Not knowing that sizes are positive, TVM keeps each min() and max() of the clamping.
+            shape[axis] = dims.disguise(step.output.dims[axis], f"len({shape[axis]}[{start}:{end}:{stride}])")
+    return step.tensor(shape)
+
+
+def _slice_bounds(step: Conversion) -> list[tuple[int, Dim, Dim, Dim]]:
+    spans = shapes.slice_arguments(step.node)
+    if len(step.node.inputs) == 1:
+        return spans
+    strides = step.items(4) if step.node.input(4) else [1] * len(spans)
+    return list(zip((axis for axis, *_ in spans), step.items(1), step.items(2), strides, strict=True))
+
+
+def _steps(start: Dim, end: Dim, stride: Dim) -> Dim:
+    if isinstance(stride, int) and stride < 0:
+        return dims.ceil_divide(start - end, -stride)
+    return dims.ceil_divide(end - start, stride)
+
+
+@transfer("Expand")
+def _expand(step: Conversion) -> Held:
+    step.accept(0, DATA)
+    step.accept(1, DATA | {Form.SHAPE})
+    step.need_shape(0)
+    old, form = step.shape(0), step.form(1)
+    if form == Form.CONSTANT:
+        if not dims.is_static(old):
+            raise Blocker(Trouble.EXPAND_TARGET, 1, sizes=old)
+        return step.tensor(step.output.dims)
+    if not isinstance(length := step.shape(1)[0], int):
+        raise Blocker(Trouble.SYMBOLIC_AXIS, 1, sizes=(length,))
+    if length < len(old):
+        raise Blocker(Trouble.EXPAND_TARGET, 1)
+    if form != Form.SHAPE:
+        return step.all_invented()
+    pairs = list(zip((1,) * (length - len(old)) + old, step.items(1), strict=True))
+    # The converter compares both lists, and a number cannot be compared with a symbol.
+    first, wanted = next(((dim, size) for dim, size in pairs if size not in (1, dim)), (1, 1))
+    if isinstance(wanted, int) and not isinstance(first, int):
+        raise Blocker(Trouble.EXPAND_TARGET, 1, sizes=old)
+    return step.tensor([dim if size == 1 else size for dim, size in pairs])
+
+
+@transfer("Tile")
+def _tile(step: Conversion) -> Held:
+    step.look_up(1)
+    step.accept(0, DATA)
+    step.accept(1, DATA)
+    step.need_shape(0)
+    return step.tensors()[0] if step.form(1) == Form.CONSTANT else step.all_invented()
+
+
+@transfer("Range")
+def _range(step: Conversion) -> Held:
+    step.look_up(0, 1, 2)
+    invents = step.has("range-invents-its-length")
+    for index in step.given:
+        step.accept(
+            index, DATA | {Form.SCALAR} if invents else _READABLE | ({Form.SCALAR} if index < 2 else set())
+        )
+    is_integer = step.output.numpy_dtype.kind == "i"
+    if step.all_are(Form.CONSTANT):
+        # The length is a number to TVM, even where it takes float arithmetic to tell which.
+        shape = step.output.shape if dims.is_static(step.output.dims) else None
+        return Held(Form.CONSTANT if invents or is_integer else Form.TENSOR, shape)
+    if invents or not is_integer:
+        return step.all_invented()
+    (start,), (limit,), (delta,) = map(step.items, step.given)
+    return step.tensor([_steps(start, limit, delta)])
+
+
+@transfer("Split")
+def _split(step: Conversion) -> list[Held]:
+    step.forecast.apply_profile(step)
+    results, axis = step.tensors(), step.node.attribute("axis")
+    extent = step.shape(0)[axis]
+    if not isinstance(extent, int) and (lengths := step.node.argument("split")) and len(lengths) > 1:
+        for index, (result, value) in enumerate(zip(results, step.node.outputs, strict=True)):
+            piece = dims.disguise(
+                value.dims[axis], f"len({extent}[{sum(lengths[:index])}:{sum(lengths[: index + 1])}])"
+            )
+            result.shape = (*step.shape(0)[:axis], piece, *step.shape(0)[axis:][1:])
+    return results
+
+
+@transfer("Resize")
+def _resize(step: Conversion) -> Held:
+    step.look_up(1, 2, 3)
+    step.accept(0, DATA)
+    step.need_shape(0)
+    step.accept(2 if len(step.node.inputs) > 2 else 1, _READABLE)
+    if step.form(3) != Form.SHAPE or not dims.is_static(step.items(3)):
+        step.accept(3, _READABLE)
+    old, new = step.shape(0), step.output.dims
+    if step.node.input(3) or step.node.argument("axes"):
+        return step.tensor((*old[:2], *new[2:]))
+    scaled = [
+        new[axis] if isinstance(dim, int) else dims.disguise(new[axis], f"int({scale}*{dim})")
+        for axis, (dim, scale) in enumerate(zip(old, shapes.resize_scales(step.node), strict=True))
+    ]
+    return step.tensor((*old[:2], *scaled[2:]))

@@ -1,0 +1,43 @@
+"""Runs the node rules on one site."""
+
+import contextlib
+from collections.abc import Iterable
+from functools import cache
+
+from ..graph.node import FUNCTION_BODY, UnknownError
+from .rule import BlockerRule, NodeRule, Problem, Rule
+from .site import Site
+
+# What stops the importer first comes first.
+_FAMILY_ORDER = ("OPS", "PAR", "SHP", "DYN")
+
+
+class Inspector:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = sorted((rule for rule in rules if isinstance(rule, NodeRule)), key=_precedence)
+        self._rules_for = cache(self._select)
+
+    def problems(self, site: Site) -> list[tuple[NodeRule, Problem]]:
+        """The first error at a node, since others mostly follow from it; failing that, its warnings."""
+        milder = []
+        is_call = FUNCTION_BODY in site.node.subgraphs
+        for rule in self._rules_for(FUNCTION_BODY if is_call else site.node.op, site.blocker is not None):
+            with contextlib.suppress(UnknownError):
+                if problem := rule.check(site):
+                    if (problem.severity or rule.severity) == "error":
+                        return [(rule, problem)]
+                    milder.append((rule, problem))
+        return milder
+
+    def _select(self, op: str, is_blocked: bool) -> list[NodeRule]:
+        return [
+            rule
+            for rule in self._rules
+            if (op != FUNCTION_BODY if rule.ops is None else op in rule.ops)
+            and (is_blocked or not isinstance(rule, BlockerRule))
+        ]
+
+
+def _precedence(rule: Rule) -> int:
+    family = rule.code[:3]
+    return _FAMILY_ORDER.index(family) if family in _FAMILY_ORDER else len(_FAMILY_ORDER)

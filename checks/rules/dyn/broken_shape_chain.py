@@ -1,0 +1,36 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class BrokenShapeChain(BlockerRule):
+    """A Concat joins a shape with a piece that has fallen out of shape form.
+
+    ## Why it matters
+    Exporters build shapes as `Shape → Gather or Slice → Unsqueeze → Concat`. If one piece takes a step that
+    makes it a run-time tensor, the importer can neither keep the result as a shape nor concatenate it as
+    tensors. The same operators on ordinary tensors are fine.
+
+    ## Example
+    ```
+    batch = Slice (shape, zero, one)
+    length = Gather (shape, vector_of_one)
+    target = Concat <axis = 0> (batch, length)
+    ```
+
+    ## What to do
+    `--fix` rebuilds the result from its symbolic value. In the source, compute each size as a Python
+    integer from `x.shape[i]`.
+    """
+
+    code = "DYN002"
+    trouble = Trouble.MIXED_CONCAT
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"Concat joins a shape with a run-time tensor from {maker(blocker.cause)}",
+            "make that piece with Gather at a scalar index and Unsqueeze; "
+            "in PyTorch, compute sizes from x.shape[i] rather than with tensors",
+        )

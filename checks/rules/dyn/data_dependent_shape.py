@@ -1,0 +1,34 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class DataDependentShape(BlockerRule):
+    """A size that the data decides has to match another size.
+
+    ## Why it matters
+    `NonZero`, `Unique`, `Compress` and `NonMaxSuppression` each get a new symbol for the number of results.
+    That works until it is broadcast against, or concatenated beside, any other size.
+
+    ## Example
+    ```
+    first = NonZero (mask)
+    second = NonZero (mask)
+    y = Add (first, second)
+    ```
+
+    ## What to do
+    `--fix` lines the sizes up at run time. In the source, mask with `torch.where` instead of selecting with
+    `x[mask]`, or select once and reuse the result.
+    """
+
+    code = "DYN007"
+    trouble = Trouble.DATA_DEPENDENT
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"{maker(blocker.cause)} gives a size that the data decides, which {site.node.op} cannot match",
+            "Reshape one operand to the other's shape; in PyTorch, use torch.where instead of x[mask]",
+        )

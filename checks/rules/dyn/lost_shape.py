@@ -1,0 +1,36 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class LostShape(BlockerRule):
+    """A converter needs a shape that the importer has lost.
+
+    ## Why it matters
+    After a `Slice` whose bounds are run-time tensors, the importer knows only the rank. `Shape`, `Flatten`,
+    `Expand`, a `Reshape` with -1 or 0 in its target and many others cannot work without the sizes.
+
+    ## Example
+    ```
+    part = Slice (x, start, end)
+    y = Reshape (part, minus_one)
+    ```
+
+    ## What to do
+    `--fix` replaces the `Slice` with a `Gather`, whose shape is known. In the source, slice by constants or
+    by `x.shape[i]`, or use `index_select`.
+    """
+
+    code = "DYN008"
+    trouble = Trouble.LOST_SHAPE
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        if blocker.cause is None:
+            return "The importer cannot follow the Shape of a scalar", "replace it with an empty Constant"
+        what = "cannot resolve -1 or 0 without" if site.node.op == "Reshape" else "needs"
+        return (
+            f"{site.node.op} {what} the shape that was lost at a {maker(blocker.cause)} with run-time bounds",
+            "replace the Slice with a Gather over a Range; in PyTorch, use index_select, or slice by x.shape[i]",
+        )

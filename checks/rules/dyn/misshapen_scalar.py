@@ -1,0 +1,35 @@
+from ....graph.dims import shape_text
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class MisshapenScalar(BlockerRule):
+    """A tensor combined with a symbolic scalar has gained an axis.
+
+    ## Why it matters
+    Relax counts a symbolic scalar as a vector of one element, so its sum with a scalar tensor has the shape
+    `[1]` where ONNX says `[]`. Broadcasting hides the extra axis; other operators pass it on, or stop.
+
+    ## Example
+    ```
+    total = ReduceSum <keepdims = 0> (mask)
+    mean = Div (total, length)
+    y = Unsqueeze (mean, zero)
+    ```
+
+    ## What to do
+    `--fix` restores the shape. In the source, keep the reduced axis (`keepdim=True`).
+    """
+
+    code = "DYN004"
+    trouble = Trouble.WRONG_RANK
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"{site.node.op} gets shape {shape_text(site.held[value].shape)} from {maker(blocker.cause)}, "
+            f"where ONNX has {shape_text(value.shape)}",
+            "Reshape it to its true shape, or reduce with keepdim=True",
+        )

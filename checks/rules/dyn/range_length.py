@@ -1,0 +1,34 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import listing, revealed
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class RangeLength(BlockerRule):
+    """The length of a Range is a new symbol, which matches no other size.
+
+    ## Why it matters
+    For a `Range` whose bounds are not all constants, the importer invents a symbol for the length, even
+    when the end is a dimension. The first broadcast against that dimension then has no shape.
+
+    ## Example
+    ```
+    positions = Range (zero, length, one)
+    y = Add (x, positions)
+    ```
+
+    ## What to do
+    `--fix` reshapes the range to its known length. In the source, slice a buffer of positions
+    (`self.positions[:n]`) instead of calling `torch.arange(n)`.
+    """
+
+    code = "DYN006"
+    trouble = Trouble.RANGE_LENGTH
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"Range gets a new symbol for its length, which {site.node.op} cannot match with "
+            f"{listing(revealed(blocker.sizes))}",
+            "Reshape the Range to its length; in PyTorch, slice a buffer of positions instead of calling arange",
+        )

@@ -1,0 +1,36 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import PIN, maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class ScalarAsTensor(BlockerRule):
+    """A symbolic scalar is used as a tensor.
+
+    ## Why it matters
+    `Gather` of a shape at a scalar index gives the importer a symbolic integer, not a tensor. It can add,
+    subtract, multiply and divide these, and combine one with a run-time tensor. It cannot compare, reshape
+    or index with them, take a root of one, or combine one with a constant vector.
+
+    ## Example
+    ```
+    length = Gather (shape, one)
+    target = Reshape (length, minus_one)
+    ```
+
+    ## What to do
+    `--fix` redoes the computation in a form that the importer follows. At the graph, use `Unsqueeze` to
+    make a vector of it, and `Reshape` after that to make a tensor.
+    """
+
+    code = "DYN003"
+    trouble = Trouble.SCALAR_AS_TENSOR
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"{site.node.op} cannot take the symbolic scalar that {maker(value)} gives",
+            "Unsqueeze it into a shape, and Reshape that where a tensor is needed; "
+            f"or export with fixed sizes, or {PIN}",
+        )

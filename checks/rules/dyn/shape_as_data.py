@@ -1,0 +1,33 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class ShapeAsData(BlockerRule):
+    """A shape is used as a tensor.
+
+    ## Why it matters
+    The importer holds the result of `Shape`, and of a `Slice` or `Concat` of shapes, as a symbolic shape.
+    Only a dozen operators take one. Arithmetic, reductions and even `Identity` stop the import.
+
+    ## Example
+    ```
+    shape = Shape (x)
+    count = ReduceProd (shape)
+    ```
+
+    ## What to do
+    `--fix` redoes the computation on scalars, or turns the shape into a tensor first. In the source,
+    compute with single sizes (`x.shape[0] * x.shape[1]`) instead of whole shapes.
+    """
+
+    code = "DYN001"
+    trouble = Trouble.SHAPE_AS_DATA
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            f"{site.node.op} cannot compute with a shape",
+            "Gather each size at a scalar index first; in PyTorch, compute with x.shape[i], not with whole shapes",
+        )

@@ -1,0 +1,39 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import PIN, listing, revealed
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class SymbolicAxis(BlockerRule):
+    """An operator needs a fixed size where the model has a symbolic one.
+
+    ## Why it matters
+    Some converters compute with the sizes of their inputs in Python. `Squeeze` must know which axes are 1,
+    and the fused com.microsoft operators need every size.
+
+    ## Example
+    ```
+    # x is [B,1,4]
+    y = Squeeze (x)
+    ```
+
+    ## What to do
+    `--fix` rewrites the operator where it can. Otherwise pin the dimensions. In the source, name the axis:
+    `x.squeeze(1)`.
+    """
+
+    code = "DYN009"
+    trouble = Trouble.SYMBOLIC_AXIS
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        hint = (
+            "name the axes to squeeze, as in x.squeeze(1)"
+            if site.node.op == "Squeeze"
+            else "export with these sizes fixed"
+        )
+        return (
+            f"{site.node.op} needs a fixed size, but has {listing(revealed(blocker.sizes))}",
+            f"{hint}, or {PIN}",
+        )

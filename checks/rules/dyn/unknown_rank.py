@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from ...rule import Effect, ModelRule, Problem
+from ...site import Subject
+
+
+class UnknownRank(ModelRule):
+    """A graph input declares no shape.
+
+    ## Why it matters
+    TVM generates code for tensors of known rank only.
+
+    ## What to do
+    Give the shape with `--shape`, or declare it in the model, with names for the dimensions that vary.
+    """
+
+    code = "DYN015"
+
+    def check(self, subject: Subject) -> Iterator[Problem]:
+        for value in subject.graph.inputs:
+            if value.is_tensor and value.shape is None and value.consumers:
+                yield Problem(
+                    f"Input {value.name} declares no shape",
+                    f"declare one in the model, or give it with --shape {value.name}=1,3,224,224",
+                    Effect.BUILD,
+                    cause=value,
+                )

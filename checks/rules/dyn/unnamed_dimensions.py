@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from ....graph import dims
+from ....graph.dims import Dim
+from ....graph.node import Value
+from ....graph.witness import find_difference
+from ...forecast.inputs import declared_dimensions, parse_dimension
+from ...phrases import listing
+from ...rule import Effect, ModelRule, Problem
+from ...site import Subject
+
+
+class UnnamedDimensions(ModelRule):
+    """Several input dimensions have no name, so the importer takes them to be equal.
+
+    ## Why it matters
+    All unnamed dimensions share one symbol. The built model checks that, and refuses inputs on which they
+    differ. It is no finding if the graph needs them to be equal anyway.
+
+    ## Example
+    ```
+    g (float[?,?] x) => ...
+    ```
+
+    ## What to do
+    `--fix` gives each a name of its own. At export, name them: `dynamic_axes={"x": {0: "batch", 1:
+    "length"}}`.
+    """
+
+    code = "DYN013"
+
+    def check(self, subject: Subject) -> Iterator[Problem]:
+        shared: dict[Dim, list[tuple[Value, Dim]]] = {}
+        for value, dim, size in declared_dimensions(subject):
+            if (
+                not dim.dim_value
+                and dim.dim_param != "?"
+                and (seen := parse_dimension(dim))
+                and dims.as_atom(seen)
+            ):
+                shared.setdefault(seen, []).append((value, size))
+        for (_, first), *others in shared.values():
+            for value, size in others:
+                if find_difference(subject.graph.sizes, first, size) is not None:
+                    yield Problem(
+                        f"The importer takes dimensions {listing([first, *(size for _, size in others)])} for one",
+                        "give each a name of its own, as in dynamic_axes={'x': {0: 'batch', 1: 'length'}}",
+                        Effect.RUN,
+                        cause=value,
+                    )
+                    break

@@ -1,0 +1,45 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import PIN, maker, revealed
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class UnprovableSizes(BlockerRule):
+    """Two sizes that meet at an operator are not provably equal.
+
+    ## Why it matters
+    Relax infers the shape of a broadcast or a `Concat` only if it can prove that the sizes are equal, or
+    that one is the number 1. It cannot for dimensions with different names, nor after a `Slice`, `Resize`,
+    `Div` or `Cast` has rewritten a size. The result then has no shape, and a later converter or the build
+    fails, often far from here.
+
+    ## Example
+    ```
+    # x is [B,S]
+    head = Slice (x, zero, minus_one, one)
+    tail = Slice (x, one, end, one)
+    y = Sub (tail, head)
+    ```
+
+    ## What to do
+    `--fix` reshapes the operands to one spelling of the size. If two input dimensions are always equal,
+    give them one name in `dynamic_axes` or `dynamic_shapes`: the fix must otherwise allow for either being
+    1, which costs a copy.
+    """
+
+    code = "DYN005"
+    trouble = Trouble.UNPROVABLE
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        first, second = revealed(blocker.sizes)
+        if blocker.cause is None:
+            return (
+                f"{site.node.op} needs sizes {first} and {second} to be provably equal",
+                f"if they always are, export them under one name in dynamic_axes; or {PIN}",
+            )
+        sizes = f"size {first}" if first == second else f"sizes {first} and {second}"
+        return (
+            f"{site.node.op} cannot match {sizes} as {maker(blocker.cause)} has rewritten it",
+            f"Reshape the result of {maker(blocker.cause)} to the sizes that it should have, or {PIN}",
+        )

@@ -1,0 +1,67 @@
+from ....graph.inference import control, shapes
+from ....graph.node import Graph, Node, Value
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+_MOST_TESTED = 50
+
+
+class UntakenBranchRuns(NodeRule):
+    """An If guards an operation that TVM runs anyway.
+
+    ## Why it matters
+    The importer converts both branches of an `If` outside it, so both always run. A branch that is valid
+    only when it is taken stops the import, and a guarded integer division or lookup kills the process.
+
+    ## Example
+    ```
+    nonzero = Greater (divisor, zero)
+    y = If (nonzero) <then_branch = ... Div (x, divisor) ...>
+    ```
+
+    ## What to do
+    `--fix` drops a branch that is never taken, and gives a guarded operation harmless inputs while its
+    branch is not. In the source, use `torch.where` on the inputs instead.
+    """
+
+    code = "DYN011"
+    ops = ("If",)
+
+    def check(self, site: Site) -> Problem | None:
+        taken = control.known_branch(site.node)
+        for name, branch in site.node.subgraphs.items():
+            if taken and name != taken and (invalid := next(filter(_is_invalid, branch.nodes), None)):
+                return Problem(
+                    f"{invalid.op} is invalid in the branch that If never takes, which TVM imports too",
+                    "keep only the branch that is taken, or decide it in Python at export time",
+                    Effect.IMPORT,
+                )
+            if name != taken and (guarded := guarded_nodes(site.node, branch)):
+                return Problem(
+                    f"If guards an integer {guarded[0].op}, but TVM runs both branches",
+                    "give it a harmless second input while its branch is not taken, as with torch.where",
+                    Effect.RUN,
+                )
+        return None
+
+
+def guarded_nodes(node: Node, branch: Graph) -> list[Node]:
+    """Those that crash on a bad second input, where the condition is computed from that input."""
+    tested: set[Value] = set()
+    pending = [node.operand(0)]
+    while pending and len(tested) < _MOST_TESTED:
+        if (value := pending.pop()) not in tested and not value.is_static:
+            tested.add(value)
+            pending += value.producer.operands if value.producer and value.producer.op != "Shape" else []
+    return [
+        inner
+        for inner in branch.nodes
+        if inner.op in ("Div", "Mod", "Gather")
+        and inner.operand(1) in tested
+        and inner.operand(1).numpy_dtype.kind in "iu"
+    ]
+
+
+def _is_invalid(node: Node) -> bool:
+    knows_inputs = all(value.shape is not None for value in node.operands)
+    return knows_inputs and node.op in shapes.RULES and node.outputs[0].shape is None

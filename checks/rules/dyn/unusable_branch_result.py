@@ -1,0 +1,28 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import PIN
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class UnusableBranchResult(BlockerRule):
+    """The result of an If has no shape that later nodes can use.
+
+    ## Why it matters
+    Relax gives an `If` a shape only if both branches give tensors of provably the same one, even when the
+    condition is a constant.
+
+    ## What to do
+    `--fix` keeps only the branch that is taken, once the condition follows from the shapes; pinning
+    dimensions often settles it. In the source, decide in Python at export time.
+    """
+
+    code = "DYN010"
+    trouble = Trouble.BRANCH_RESULT
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        return (
+            "The branches of If do not give tensors of one shape, so its result cannot be used",
+            f"keep only the branch that is taken, decide it in Python at export time, or {PIN}",
+        )

@@ -1,0 +1,76 @@
+import numpy as np
+
+from ....graph.inference import shapes
+from ...forecast.held import Form
+from ...phrases import PIN
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+_COMPARISONS = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+
+
+class MisfoldedConstant(NodeRule):
+    """The importer works out a result itself, and gets it wrong.
+
+    ## Why it matters
+    `Equal` on shapes compares how the sizes are written, so two symbolic sizes are never equal, nor is one
+    to a number. TVM 0.26 also swaps the two modes of `Mod` on constants, gives comparisons of constants
+    their inputs' type, takes the second constant of `Min`, `Max`, `Sum` and `Mean` for an axis, and does
+    not resolve 0 when it reshapes a constant.
+
+    ## Example
+    ```
+    # x is [B], one is {1}
+    shape = Shape (x)
+    is_single = Equal (shape, one)
+    ```
+
+    ## What to do
+    `--fix` folds the node correctly, or has it computed at run time.
+    """
+
+    code = "NUM104"
+    ops = (*_COMPARISONS, "Equal", "Mod", "Min", "Max", "Sum", "Mean", "Reshape")
+
+    def check(self, site: Site) -> Problem | None:
+        node = site.node
+        if site.blocker or site.held[node.outputs[0]].form != Form.CONSTANT or not (effect := _effect(site)):
+            return None
+        return Problem(
+            f"The importer works out {node.op} of {'shapes' if node.op == 'Equal' else 'constants'} wrongly",
+            f"fold it into a Constant, or export with do_constant_folding=True and fixed sizes, or {PIN}",
+            effect,
+        )
+
+
+def _effect(site: Site) -> Effect | None:
+    node, has, output = site.node, site.profile.has, site.node.outputs[0]
+    if node.op == "Equal":
+        return Effect.RESULT if _misjudges_shapes(site) else None
+    if node.op == "Mod":
+        a, b = (value.constant for value in node.operands)
+        differ = a is not None and b is not None and b.all() and (np.mod(a, b) != np.fmod(a, b)).any()
+        return Effect.RESULT if differ and has("mod-swaps-its-modes") else None
+    if node.op == "Reshape":
+        copies = 0 in shapes.entries(node.operand(1)) and not node.attribute("allowzero")
+        return Effect.IMPORT if copies and has("folded-reshape-ignores-zero") else None
+    if node.op in _COMPARISONS:
+        # A Cast, or a Where that is folded too, takes any type for a truth value.
+        is_harmless = not output.is_output and all(
+            reader.op == "Cast" or (reader.op == "Where" and reader.outputs[0].is_static)
+            for reader in output.consumers
+        )
+        return Effect.RESULT if has("folded-comparison-keeps-input-type") and not is_harmless else None
+    return Effect.IMPORT if has("folded-min-takes-an-axis") else None
+
+
+def _misjudges_shapes(site: Site) -> bool:
+    """A number that is written as a size does not count as the same number in a constant."""
+    sides = [site.held[value] for value in site.node.operands]
+    if all(side.form == Form.CONSTANT for side in sides):
+        return False
+    first, second = (
+        side.items or value.items or [] for side, value in zip(sides, site.node.operands, strict=True)
+    )
+    folded = [a == b and sides[0].form == sides[1].form for a, b in zip(first, second, strict=True)]
+    return folded != site.node.outputs[0].items

@@ -1,0 +1,55 @@
+from ....graph.inference import shapes
+from ...finding import Severity
+from ...forecast.held import Form
+from ...phrases import PIN
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+_LARGEST = 2**63 - 1
+
+
+class MisreadSliceStart(NodeRule):
+    """A Slice of a symbolic axis starts from the end.
+
+    ## Why it matters
+    TVM 0.26 works out the length of such a slice, but reads from the start as it is written, which lies
+    before the tensor. Later releases overflow on the end that PyTorch writes for `flip`.
+
+    ## Example
+    ```
+    # x is [S]
+    last = Slice (x, minus_one, end)
+    ```
+
+    ## What to do
+    `--fix` counts the start from the front. In the source, write `x[n - 1 :]`, or use `index_select`.
+    """
+
+    code = "NUM102"
+    ops = ("Slice",)
+
+    def check(self, site: Site) -> Problem | None:
+        node, seen = site.node, site.held[site.node.operand(0)]
+        at_run_time = site.held[node.outputs[0]].lost_at is node.outputs[0]
+        if site.blocker or seen.form == Form.SHAPE or seen.shape is None:
+            return None
+        misreads = site.profile.has("slice-misreads-negative-start")
+        for axis, start, end, step in shapes.slice_arguments(node):
+            if not at_run_time and isinstance(seen.shape[axis], int):
+                continue
+            if misreads and start is None:
+                return _problem(
+                    "reads before the tensor if its run-time start is negative", Effect.RESULT, "warning"
+                )
+            if misreads and (not site.sizes.at_most(0, start) or (step == -1 and start == _LARGEST)):
+                return _problem(
+                    "starts from the end, which TVM takes for a place outside the tensor", Effect.RESULT
+                )
+            if not at_run_time and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
+                return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
+        return None
+
+
+def _problem(what: str, effect: Effect, severity: Severity | None = None) -> Problem:
+    help = f"count the start from the front, as in x[n - 1 :], or {PIN}"
+    return Problem(f"Slice {what}", help, effect, input=1, severity=severity)

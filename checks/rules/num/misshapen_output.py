@@ -1,0 +1,45 @@
+from onnx import TensorProto
+
+from ....graph.dims import shape_text
+from ...forecast.forecast import has_wrong_rank
+from ...forecast.held import Form
+from ...phrases import PIN
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+
+class MisshapenOutput(NodeRule):
+    """A graph output computed from sizes has the wrong shape or type.
+
+    ## Why it matters
+    The importer computes with symbolic scalars where it can. Such a scalar stays one when a constant vector
+    is added to it, makes a scalar tensor a vector, and leaves the built model as a 64-bit number whatever
+    its type.
+
+    ## Example
+    ```
+    # two is the vector {2}
+    length = Gather (shape, one)
+    y = Mul (length, two)
+    ```
+
+    ## What to do
+    `--fix` returns a tensor of the right shape and type.
+    """
+
+    code = "NUM105"
+
+    def check(self, site: Site) -> Problem | None:
+        for value in site.node.outputs:
+            seen = site.held[value]
+            if not value.is_output or site.blocker or seen.is_mended or not value.is_tensor:
+                continue
+            if has_wrong_rank(value, seen):
+                wrong = f"shape {shape_text(seen.shape)} instead of {shape_text(value.shape)}"
+            elif seen.form == Form.SCALAR and value.dtype not in (TensorProto.INT64, TensorProto.DOUBLE):
+                wrong = f"a 64-bit type instead of {value.numpy_dtype}"
+            else:
+                continue
+            help = f"Unsqueeze the size, and Reshape that into a tensor, before computing with it; or {PIN}"
+            return Problem(f"Output {value.name} gets {wrong}", help, Effect.RESULT)
+        return None

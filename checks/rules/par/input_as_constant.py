@@ -1,0 +1,33 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class InputAsConstant(BlockerRule):
+    """A graph input is used where the importer needs a constant.
+
+    ## Why it matters
+    An initializer can be frozen into a constant; a graph input has no value until the model runs.
+
+    ## Example
+    ```
+    g (float[4,6] x, int64[1] k) => ...
+    values, indices = TopK (x, k)
+    ```
+
+    ## What to do
+    `--fix` can rewrite some operators to work on run-time values. Otherwise make the input an initializer,
+    and export one model for each value that you need.
+    """
+
+    code = "PAR003"
+    trouble = Trouble.GRAPH_INPUT
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        node = site.node
+        return (
+            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, but {value.name} is a graph input",
+            "make it an initializer; in PyTorch, pass it as a Python number or list rather than a tensor",
+        )

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from ...rule import Effect, ModelRule, Problem
+from ...site import Subject
+
+
+class SparseInitializer(ModelRule):
+    """A weight is stored as a sparse tensor.
+
+    ## Why it matters
+    The importer does not read sparse initializers, and stops at the first node that uses one.
+
+    ## What to do
+    `--fix` stores it densely. At export, call `to_dense()` on the weight.
+    """
+
+    code = "PAR006"
+
+    def check(self, subject: Subject) -> Iterator[Problem]:
+        sparse = {tensor.values.name for tensor in subject.model.proto.graph.sparse_initializer}
+        for value in subject.graph.initializers:
+            if value.name in sparse and value.is_used:
+                yield Problem(
+                    f"The importer does not read the sparse initializer {value.name}",
+                    "store it densely; in PyTorch, call to_dense() before the export",
+                    Effect.IMPORT,
+                    cause=value,
+                )

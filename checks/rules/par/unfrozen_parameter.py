@@ -1,0 +1,34 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class UnfrozenParameter(BlockerRule):
+    """With parameters kept, an initializer must be frozen because the importer needs its value.
+
+    ## Why it matters
+    Under `keep_params_in_input=True` every initializer is a variable. Only some converters look its value
+    up, and nothing computed from it is folded, so shape arithmetic that starts from one ends as a run-time
+    tensor.
+
+    ## Example
+    ```
+    # zero is an initializer
+    batch = Gather (shape, zero)
+    ```
+
+    ## What to do
+    `--fix` turns exactly these initializers into `Constant` nodes, and leaves the weights as parameters. Or
+    import without `keep_params_in_input`.
+    """
+
+    code = "PAR001"
+    trouble = Trouble.UNFROZEN
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        name = blocker.cause.name if blocker.cause else value.name
+        return (
+            f"{site.node.op} needs the value of {name}, which is kept as a parameter",
+            "make it a Constant node, or import without keep_params_in_input",
+        )

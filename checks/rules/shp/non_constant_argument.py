@@ -1,0 +1,43 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import PIN, depends_on
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class NonConstantArgument(BlockerRule):
+    """An input that the importer reads at import is known only at run time.
+
+    ## Why it matters
+    The converters of Resize, Pad, Split, TopK, OneHot, CumSum, the reductions and others turn some inputs
+    into attributes, so these must be constants. Most stop on anything else; NonMaxSuppression silently uses
+    a default.
+
+    ## Example
+    ```
+    sizes = Shape (skip)
+    y = Resize (x, "", "", sizes)
+    ```
+
+    ## What to do
+    `--fix` lowers Resize, Pad and Split to operators that take symbolic sizes. Otherwise pin the dimensions
+    that the input depends on, or export it as a constant: `scale_factor=` instead of `size=`, a Python
+    integer for `k`.
+    """
+
+    code = "SHP002"
+    trouble = Trouble.NOT_CONSTANT
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        node = site.node
+        at_export = (
+            "export with scale_factor= instead of size="
+            if node.op == "Resize"
+            else "export it as a Python number"
+        )
+        return (
+            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, "
+            f"which here depends on {depends_on(site.sizes, value.items)}",
+            f"make it a Constant, {at_export}, or {PIN}",
+        )

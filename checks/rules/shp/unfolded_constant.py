@@ -1,0 +1,36 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...phrases import maker
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class UnfoldedConstant(BlockerRule):
+    """An input that must be a constant never changes, but the importer does not work it out.
+
+    ## Why it matters
+    The importer folds only some operators on constants. After any other, such as `Slice`, `Floor` or
+    `Expand`, it holds a run-time tensor, and a `Concat` of integer constants gives it a shape. A converter
+    that needs a constant takes neither.
+
+    ## Example
+    ```
+    pads = Concat <axis = 0> (before, after)
+    y = Pad (x, pads)
+    ```
+
+    ## What to do
+    `--fix` folds the computation into a `Constant`. So does exporting with `do_constant_folding=True` or
+    `optimize=True`.
+    """
+
+    code = "SHP003"
+    trouble = Trouble.UNFOLDED
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        node = site.node
+        return (
+            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, "
+            f"but the importer does not fold {maker(blocker.cause)}",
+            "fold it into a Constant node, or export with do_constant_folding=True",
+        )

@@ -1,0 +1,39 @@
+from ....graph.node import Value
+from ...forecast.held import Blocker, Trouble
+from ...rule import BlockerRule
+from ...site import Site
+
+
+class UnsupportedExpandTarget(BlockerRule):
+    """Expand has a target that the importer cannot combine with its input's shape.
+
+    ## Why it matters
+    ONNX broadcasts the input and the target against each other. The importer does so only for a constant
+    target and an input of fixed shape. It stops when a constant meets a symbolic dimension, and when a
+    computed target has fewer axes than the input.
+
+    ## Example
+    ```
+    # x is [B,3,1], target is the constant {3, 4}
+    y = Expand (x, target)
+    ```
+
+    ## What to do
+    `--fix` spells out the whole target. In the source, name each size: `x.expand(x.shape[0], 3, 4)` instead
+    of `x.expand(-1, 3, 4)`.
+    """
+
+    code = "SHP004"
+    trouble = Trouble.EXPAND_TARGET
+    is_shared = False
+
+    def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        problem = (
+            "a constant target with an input of symbolic size"
+            if blocker.sizes
+            else "a computed target of lower rank than its input"
+        )
+        return (
+            f"Expand cannot combine {problem}",
+            "take every size of the target from Shape of the input; in PyTorch, pass x.shape[i] instead of -1",
+        )
