@@ -202,6 +202,7 @@ def test_versions_and_interface():
     causes = {
         "no opset": no_opset,
         "opset 0": relu(opset=0),
+        f"opset {2**40}, which does not exist": relu(opset=2**40),
         "IR version 2": relu(ir=2),
         "no valid element type": untyped,
         "no outputs": no_outputs,

@@ -28,13 +28,16 @@ def _versions(proto: onnx.ModelProto) -> Iterator[Fault]:
         yield Fault(Kind.INVALID_GRAPH, message, _EXPORT)
     elif proto.ir_version > onnx.IR_VERSION:
         yield _too_new("IR version", proto.ir_version, onnx.IR_VERSION)
+    for owner in (proto, *proto.functions):
+        for domain, version in protos.opsets(owner).items():
+            if abs(version) >= 2**31 or (version < 1 and not domain):
+                message = f"the model imports opset {version}, which does not exist"
+                raise ModelError(Kind.INVALID_GRAPH, message, _EXPORT)
     opset = protos.opsets(proto).get("")
     if opset is None:
         if not proto.opset_import or any(not protos.domain_of(node) for node in proto.graph.node):
             message = "the model imports no opset, so its operators have no defined meaning"
             yield Fault(Kind.INVALID_GRAPH, message, f"if the file is not cut short, {_EXPORT}")
-    elif opset < 1:
-        yield Fault(Kind.INVALID_GRAPH, f"the model imports opset {opset}, which does not exist", _EXPORT)
     elif opset > onnx.defs.onnx_opset_version():
         yield _too_new("opset", opset, onnx.defs.onnx_opset_version())
 
