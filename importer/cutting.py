@@ -49,6 +49,7 @@ class Cutter:
         read = dict.fromkeys(value for node in nodes for value in self.sources(node) if value not in made)
         original = self.model.proto.graph
         declared = {value.name: value for value in original.input}
+        results = {value.name: value for value in original.output}
         inputs = self.graph.inputs if all_inputs else [value for value in read if not value.is_initializer]
         stored = {value.name for value in read if value.is_initializer}
         names: dict[Dim, str] = {}
@@ -56,7 +57,7 @@ class Cutter:
             [node.proto for node in nodes],
             "cut",
             [declared.get(value.name) or _declaration(value, names) for value in inputs],
-            [_declaration(value, None) for value in outputs],
+            [(v.shape is None and results.get(v.name)) or _declaration(v, None) for v in outputs],
             [tensor for tensor in original.initializer if tensor.name in stored],
             sparse_initializer=[t for t in original.sparse_initializer if t.values.name in stored],
         )
@@ -69,11 +70,11 @@ class Cutter:
 
 
 def _declaration(value: Value, names: dict[Dim, str] | None) -> onnx.ValueInfoProto:
-    """With `names`, each dynamic dimension gets a plain name; without, only the rank is declared."""
+    """With `names`, each dynamic dimension gets a plain name; without, it gets none."""
 
     def spell(dim: Dim) -> int | str | None:
         if names is None or isinstance(dim, int):
-            return None if names is None else dim
+            return dim if isinstance(dim, int) else None
         is_plain = as_atom(dim) and str(dim).isidentifier()
         return str(dim) if is_plain else names.setdefault(dim, f"size{len(names)}")
 

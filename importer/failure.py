@@ -16,7 +16,7 @@ Kind = Literal["error", "crash", "mismatch", "timeout", "interrupted", "usage"]
 
 LONGEST_MESSAGE = 400
 _CONVERTING = ("_construct_nodes", "_convert_subgraph")
-_EXHAUSTED = ("std::bad_alloc", "No space left on device", "Disk quota exceeded")
+_EXHAUSTED = ("No space left on device", "Disk quota exceeded")
 
 
 @dataclass(eq=False)
@@ -42,6 +42,11 @@ class Failure(Exception):
         if self.kind == "mismatch":
             return (self.kind, *re.findall(r"has (shape|dtype|values)", self.message)[-1:])
         return (self.kind, *re.findall(r"\b[A-Za-z]{3,}\b", self.message.partition(" Node ")[0])[:7])
+
+    def is_like(self, report: str) -> bool:
+        """Whether a text tells of a failure with this signature."""
+        words = iter(re.findall(r"[A-Za-z]+", report))
+        return self.is_the_models and all(word in words for word in self.signature[1:])
 
     @classmethod
     def of(cls, error: Exception) -> Failure:

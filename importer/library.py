@@ -39,7 +39,7 @@ def keep(
     """Writes the library, its manifest and any parameters, and returns their paths."""
     assert build.library
     manifest, parameters = destination.with_suffix(".manifest.json"), destination.with_suffix(".params")
-    staged = {destination: build.library, manifest: build.library.with_name("manifest.json")}
+    staged: dict[Path, Path | bytes] = {destination: build.library, manifest: b""}
     try:
         if names := build.worker.call(Compilation.save_parameters, build.library.with_name("params")):
             staged[parameters] = build.library.with_name("params")
@@ -58,8 +58,8 @@ def keep(
             "verification": verified and _verification(verified),
             "measurements": asdict(measured),
         }
-        staged[manifest].write_text(json.dumps(contents, indent=2) + "\n")
-        _publish(staged)
+        staged[manifest] = f"{json.dumps(contents, indent=2)}\n".encode()
+        publish(staged)
     except (OSError, Failure) as error:
         reason = getattr(error, "strerror", None) or error
         raise SettingsError(f"cannot write the library {destination}: {reason}") from None
@@ -88,17 +88,20 @@ def _sha256(file: Path) -> str:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
-def _publish(staged: Mapping[Path, Path]) -> None:
-    """Nothing gets its name until everything is on the destination's disk."""
-    drafts = {path: path.with_name(f".onnxlint-{os.urandom(6).hex()}") for path in staged}
+def publish(files: Mapping[Path, Path | bytes]) -> None:
+    """Writes files from other files or from bytes. None gets its name until all are on the disk."""
+    drafts = {path: path.with_name(f".onnxlint-{os.urandom(6).hex()}") for path in files}
     try:
-        for path, source in staged.items():
+        for path, source in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, drafts[path])
+            if isinstance(source, Path):
+                shutil.copy(source, drafts[path])
+            else:
+                drafts[path].write_bytes(source)
             with drafts[path].open("rb") as draft:
                 os.fsync(draft.fileno())
         for path in reversed(drafts):
             drafts[path].replace(path)
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()

@@ -107,8 +107,9 @@ def first_setback(
             got = tvm.call(Compilation.run, list(trial.feeds.values()))
         except Failure as failure:
             return Setback("verify", failure, trial)
-        # Inputs that we made up may lie outside a model's domain; what it gives there proves nothing.
-        if tolerance and (mismatch := tolerance.mismatch(got, trial.outputs, finite_only=not trial.file)):
+        if tolerance and (
+            mismatch := tolerance.mismatch(got, trial.outputs, finite_only=not trial.is_strict)
+        ):
             return Setback("verify", mismatch, trial)
     return None
 

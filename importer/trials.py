@@ -11,7 +11,7 @@ from ..config.settings import Settings
 from ..graph.dims import shape_text
 from ..graph.inference import infer
 from ..graph.model import Model
-from ..graph.samples.drawing import STYLES, Drawing
+from ..graph.samples.drawing import STYLES, Drawing, extremes
 from ..graph.samples.files import Feeds, SampleError, fitted, read_arrays
 from ..graph.samples.sizing import LARGEST, Choice, Sizing
 from .failure import Failure, one_line
@@ -29,6 +29,8 @@ class Trial:
     seconds: float
     file: Path | None = None
     """None for generated inputs."""
+    is_strict: bool = False
+    """Whether NaN and infinity must match. Made-up inputs may just lie outside a model's domain."""
 
     @property
     def shapes(self) -> dict[str, list[int]]:
@@ -105,6 +107,14 @@ def expect(model: Model, settings: Settings, thorough: bool = False) -> Expectat
     return found
 
 
+def provoke(model: Model, settings: Settings) -> Expectation | Lack:
+    """Adds extreme values to the generated ones, to stand in for real inputs on which a model failed."""
+    if isinstance(found := expect(model, settings, thorough=True), Expectation):
+        search, usual = _Search(Reference(model)), found.trials[0].feeds
+        found.trials += filter(None, (search.run(feeds, is_strict=True) for feeds in extremes(usual)))
+    return found
+
+
 def outputs_of(model: Model, feeds: Feeds) -> Outputs:
     return Reference(model).run(feeds)
 
@@ -140,11 +150,12 @@ class _Search:
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
         self.styles = list(STYLES)
-        self.refusal = f"they would have more than {LARGEST:,} elements"
+        self.refusal = ""
+        """The first that generated inputs met; it is the most telling."""
         self.tried: list[Mapping[str, int]] = []
 
     def given(self, feeds: Feeds, file: Path) -> Trial:
-        if trial := self._run(feeds, file):
+        if trial := self.run(feeds, file, is_strict=True):
             return trial
         raise SampleError(
             f"{self.reference.name} refuses the inputs in {file}: {self.refusal}", "correct them"
@@ -155,7 +166,8 @@ class _Search:
             if trial := self._first_accepted(plan, sizing, drawing, seed):
                 yield trial
             elif seed == 0:
-                raise SampleError(f"no generated inputs suit the model: {self.refusal}")
+                reason = self.refusal or f"they would have more than {LARGEST:,} elements"
+                raise SampleError(f"no generated inputs suit the model: {reason}")
         del self.styles[1:]
         for seed, plan in enumerate(sizing.edge_plans() if thorough else (), start=3):
             if trial := self._first_accepted(plan, sizing, drawing, seed):
@@ -176,7 +188,7 @@ class _Search:
     def _most_defined(self, choice: Choice, drawing: Drawing, seed: int) -> Trial | None:
         trials = []
         for style in self.styles:
-            if trial := self._run(drawing.draw(choice, style, seed)):
+            if trial := self.run(drawing.draw(choice, style, seed)):
                 trials.append((trial.undefined, len(trials), style, trial))
                 if not trial.undefined:
                     break
@@ -186,11 +198,11 @@ class _Search:
         self.styles.sort(key=lambda style: style != best)
         return trial
 
-    def _run(self, feeds: Feeds, file: Path | None = None) -> Trial | None:
+    def run(self, feeds: Feeds, file: Path | None = None, *, is_strict: bool = False) -> Trial | None:
         start = time.perf_counter()
         try:
-            return Trial(feeds, self.reference.run(feeds), time.perf_counter() - start, file)
+            return Trial(feeds, self.reference.run(feeds), time.perf_counter() - start, file, is_strict)
         except Exception as error:
-            if len(self.tried) <= 1 and (file or self.refusal.startswith("they")):
+            if file or not self.refusal:
                 self.refusal = one_line(str(error))
             return None

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -82,12 +82,28 @@ class Drawing:
             return np.full(shape, self._sequence_length(choice))
         if _RATE.search(value.name):
             return np.full(shape, 16000)
-        return random.integers(*_integer_range(dtype, role), shape, endpoint=True)
+        return random.integers(*_integer_range(dtype, role, math.prod(shape)), shape, endpoint=True)
 
     def _sequence_length(self, choice: Choice) -> int:
         """The longest dynamic axis, else the shortest that a sequence could lie along."""
         static = [dim for value in self.roles for dim in value.dims[:2] if isinstance(dim, int) and dim > 1]
         return max(choice.values(), default=min(static, default=1))
+
+
+def extremes(usual: Feeds) -> Iterator[Feeds]:
+    """Variants with negative integers, with large numbers, with zeros, and with NaN and infinities."""
+
+    def varied(kinds: str, change: Callable[[np.ndarray], np.ndarray]) -> Feeds:
+        return {n: np.asarray(change(a), a.dtype) if a.dtype.kind in kinds else a for n, a in usual.items()}
+
+    def special(array: np.ndarray) -> np.ndarray:
+        return np.choose(random.integers(0, 6, array.shape), [np.nan, np.inf, -np.inf, array, array, array])
+
+    random = np.random.default_rng(0)
+    yield varied("i", lambda array: -1 - array)
+    yield varied("if", lambda array: array * 100)
+    yield varied("f", np.zeros_like)
+    yield varied("f", special)
 
 
 def _mask(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
@@ -105,9 +121,9 @@ def _indices(shape: tuple[int, ...], bound: int, role: Role, random: np.random.G
     return random.integers(0, bound, shape)
 
 
-def _integer_range(dtype: np.dtype, role: Role) -> tuple[int, int]:
+def _integer_range(dtype: np.dtype, role: Role, count: int) -> tuple[int, int]:
     """Far from overflow, except for bytes, which are pixels or quantised numbers."""
-    if role.is_positive:
+    if role.is_positive or (role.is_small and count == 1):
         return 1, 3
     if role.is_small:
         return 0, 3

@@ -1,0 +1,91 @@
+"""Tells whether a model fails in the way that a finding describes."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...checks.analysis import analyse
+from ...checks.finding import Finding
+from ...checks.rule import Effect, ModelRule, NodeRule
+from ...checks.rules.tvm.build_failure import BuildFailure
+from ...checks.rules.tvm.import_failure import ImportFailure
+from ...checks.rules.tvm.run_failure import RunFailure
+from ...checks.rules.tvm.wrong_result import WrongResult
+from ...checks.site import Target
+from ...config.profile import load_profile
+from ...config.settings import Settings, Stage
+from ...graph.model import Model
+from ...importer import trials, worker
+from ...importer.failure import Failure
+from ...importer.stock import SEARCH_SECONDS, Setback, Stock
+from ...importer.trials import Lack
+from ..selection import rule_named
+
+_SEEN: dict[str, Stage] = {
+    ImportFailure.code: "import",
+    BuildFailure.code: "build",
+    RunFailure.code: "verify",
+    WrongResult.code: "verify",
+}
+_FORECAST: dict[Effect, Stage] = {
+    Effect.IMPORT: "import",
+    Effect.BUILD: "build",
+    Effect.RUN: "verify",
+    Effect.RESULT: "verify",
+}
+
+
+def stage_of(finding: Finding) -> Stage | None:
+    """None for a finding that is no failure of TVM."""
+    forecast = (stage for effect, stage in _FORECAST.items() if effect.value in (finding.consequence or ""))
+    return _SEEN.get(finding.code) or next(forecast, None)
+
+
+class Symptom:
+    """The first failure that it is shown defines it."""
+
+    def __init__(self, finding: Finding, settings: Settings) -> None:
+        self.finding, self.settings = finding, replace(settings, inputs=())
+        self.stock = Stock(settings.keep_params, min(settings.timeout, SEARCH_SECONDS))
+        self.rule = rule_named(finding.rule)(settings.options.get(finding.rule))
+        self.setback: Setback | None = None
+        """How the last model that showed it failed."""
+
+    def shows_in(self, model: Model, innocent: Collection[str] = ()) -> bool:
+        """A failure at one of the `innocent` values is another blocker's, which came first."""
+        if not self._is_forecast_in(model) or not (found := self._attempt(model)):
+            return False
+        if self.setback:
+            is_same = (found.stage, found.failure.signature) == (
+                self.setback.stage,
+                self.setback.failure.signature,
+            )
+        else:
+            is_same = self._fits_finding(found) and found.failure.value not in innocent
+        if is_same:
+            self.setback = found
+        return is_same
+
+    def _fits_finding(self, found: Setback) -> bool:
+        if self.finding.code not in _SEEN:
+            return found.failure.is_the_models
+        return found.stage == _SEEN[self.finding.code] and found.failure.is_like(self.finding.message)
+
+    def _is_forecast_in(self, model: Model) -> bool:
+        """Cutting must not swap the cause for another with the same error message."""
+        if not isinstance(self.rule, NodeRule | ModelRule):
+            return True
+        target = Target(load_profile(self.settings.tvm), self.settings.keep_params)
+        return any(finding.op == self.finding.op for finding in analyse(model, target, [self.rule]).findings)
+
+    def _attempt(self, model: Model) -> Setback | None:
+        stage = self.setback.stage if self.setback else stage_of(self.finding)
+        try:
+            if stage in ("import", "build"):
+                return self.stock.attempt(model, stage)
+            with worker.start(model, self.stock.limit, trials.MODULES) as reference:
+                expected = reference.call(trials.provoke, self.settings)
+            if isinstance(expected, Lack):
+                return None
+            return self.stock.attempt(model, "verify", expected.trials, expected.tolerance)
+        except Failure:
+            return None
