@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from ..checks.registry import all_rules
 from ..config import files, schema
 from ..config.files import SettingsFile
 from ..config.schema import Layer
@@ -31,6 +32,7 @@ class Planner:
     """Reads each settings file and each baseline once, however many models share it."""
 
     def __init__(self, flags: Layer, config: Path | None = None) -> None:
+        all_rules()  # A faulty plugin stops the run here, and parallel checks share the imports.
         self.flags = selection.checked(flags)
         self.baselines: dict[Path, Baseline] = {}
         self._config = _checked(files.read_file(config)) if config else None

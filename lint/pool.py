@@ -21,7 +21,7 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item], workers:
     """None stands for an item whose process died. The standard pools would lose the other items with it."""
     results: list[Result | None] = [None] * len(items)
     waiting = deque(range(len(items)))
-    busy: dict[Any, int] = {}
+    busy: dict[Any, deque[int]] = {}
     processes = []
 
     def start() -> Connection:
@@ -32,8 +32,12 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item], workers:
         return ours
 
     def assign(connection: Connection) -> None:
-        busy[connection] = waiting.popleft()
+        # Shares shrink as the work runs out: few round trips, and the processes still finish together.
+        share = -(-len(waiting) // (8 * workers))
+        busy[connection] = deque(waiting.popleft() for _ in range(share))
         connection.send(busy[connection])
+        if not share:
+            del busy[connection]
 
     try:
         while waiting or busy:
@@ -41,15 +45,13 @@ def map_in_order(work: Callable[[Item], Result], items: Sequence[Item], workers:
                 assign(start())
             connection: Any
             for connection in wait(list(busy)):
-                index = busy.pop(connection)
+                index = busy[connection].popleft()
                 try:
                     results[index] = connection.recv()
+                    if not busy[connection]:
+                        assign(connection)
                 except (EOFError, OSError):
-                    continue
-                if waiting:
-                    assign(connection)
-                else:
-                    connection.send(None)
+                    waiting += busy.pop(connection)
     except BaseException:
         for process in processes:
             process.terminate()
@@ -65,8 +67,9 @@ def _serve(work: Callable[[Item], object], items: Sequence[Item], connection: Co
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    for index in iter(connection.recv, None):
-        connection.send(work(items[index]))
+    while share := connection.recv():
+        for index in share:
+            connection.send(work(items[index]))
 
 
 def _end_with_parent() -> None:

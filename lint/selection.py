@@ -55,7 +55,10 @@ def checked(layer: Layer) -> Layer:
 
 
 def active_rules(settings: Settings) -> list[Rule]:
-    return [rule(settings.options.get(rule.name())) for rule in all_rules() if _is_on(rule, settings)]
+    wanted = (*([EVERY_RULE] if settings.select is None else settings.select), *settings.extend_select)
+    options = settings.options
+    chosen = _chosen(wanted, settings.ignore, tuple(options))
+    return [rule(options.get(rule.name()) if options else None) for rule in chosen]
 
 
 def with_severity(finding: Finding, settings: Settings) -> Finding:
@@ -74,14 +77,18 @@ def is_suppressed(finding: Finding, settings: Settings) -> bool:
     )
 
 
-def _is_on(rule: type[Rule], settings: Settings) -> bool:
-    wanted = [*([EVERY_RULE] if settings.select is None else settings.select), *settings.extend_select]
-    if rule.opt_in:
-        # A prefix that also covers ordinary rules does not opt in.
-        wanted = [selector for selector in wanted if all(other.opt_in for other in rules_named(selector))]
-        if not wanted or not _closeness(rule, wanted):
-            return rule.name() in settings.options and not _closeness(rule, settings.ignore)
-    return _closeness(rule, wanted) > _closeness(rule, settings.ignore)
+@cache
+def _chosen(
+    wanted: tuple[str, ...], ignored: tuple[str, ...], configured: tuple[str, ...]
+) -> list[type[Rule]]:
+    # A prefix that also covers ordinary rules does not opt in.
+    opting_in = [selector for selector in wanted if all(rule.opt_in for rule in rules_named(selector))]
+
+    def is_on(rule: type[Rule]) -> bool:
+        closeness = _closeness(rule, opting_in if rule.opt_in else wanted)
+        return max(closeness, rule.opt_in and rule.name() in configured) > _closeness(rule, ignored)
+
+    return list(filter(is_on, all_rules()))
 
 
 def _closeness(rule: type[Rule], selectors: Iterable[str]) -> int:

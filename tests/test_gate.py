@@ -109,7 +109,7 @@ def test_a_partial_run_keeps_the_entries_that_it_did_not_examine():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_version_1_baseline_stays_valid_however_it_is_saved(encoding):
     text = """{"version": 1, "models": {"a.onnx": [
-      {"code": "POL002", "node": "/a/Tanh", "fingerprint": "FINGERPRINT"}]}}"""
+      {"code": "POL002", "node": "/a/Tanh", "fingerprint": "d11f271d20d2c7bb"}]}}"""
     write("base.json", text.replace("\n", "\r\n").encode(encoding))
     assert gate(chain("/a/Tanh")).status == 0
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from ... import __version__
 from ..report import Report
 from ..selection import rule_named
-from ..untrusted import printable
+from ..untrusted import log_line
 from . import picture, wording
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -21,7 +21,7 @@ def render(report: Report) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        finalize=lambda value: value if isinstance(value, Markup) else log_line(str(value)),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
