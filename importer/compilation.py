@@ -32,7 +32,8 @@ class Compilation:
     def import_model(self) -> None:
         from tvm.relax.frontend.onnx import from_onnx
 
-        self.module: IRModule = from_onnx(self.model.with_weights(), keep_params_in_input=self.keep_params)
+        proto: Any = self.model.with_weights()  # from_onnx declares a graph, and takes a model
+        self.module: IRModule = from_onnx(proto, keep_params_in_input=self.keep_params)
 
     def prepare(self) -> IRModule:
         """The module as it goes to the compiler, with its parameters set aside."""
@@ -78,7 +79,8 @@ class Compilation:
     def main(self) -> Callable[..., Any]:
         import tvm
 
-        return tvm.relax.VirtualMachine(self.executable, tvm.cpu())["main"]
+        cpu: Any = tvm.cpu()
+        return tvm.relax.VirtualMachine(self.executable, cpu)["main"]
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         run, start = self._bound(inputs), time.perf_counter()

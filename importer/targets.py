@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..config.settings import SettingsError
@@ -38,17 +38,18 @@ def resolve(_: object, text: str | None) -> Machine:
     if text is None:
         return Machine(_spelling(host))
     target = Target(_as_json(text))
-    if target.kind.name != "llvm":
+    machine = Machine(_spelling(target))
+    if machine.options["kind"] != "llvm":
         raise SettingsError(f"the target '{text}' is no llvm target, such as {EXAMPLE}")
     here = codegen.llvm_get_system_triple()
-    triple, cpu = str(target.attrs.get("mtriple", here)), str(target.attrs.get("mcpu", "generic"))
+    triple, cpu = machine.options.get("mtriple", here), machine.options.get("mcpu", "generic")
     if cpu != "generic" and not codegen.llvm_is_valid_cpu(cpu, triple):
         raise SettingsError(f"the target '{text}' names a CPU that LLVM does not know for {triple}")
     features = set(codegen.llvm_get_cpu_features(target))
     if _platform(triple) != _platform(here):
-        return Machine(_spelling(target), triple, f"it is built for {triple}")
+        return replace(machine, foreign_triple=triple, obstacle=f"it is built for {triple}")
     lacking = sorted(filter(_is_instruction_set, features - set(codegen.llvm_get_cpu_features(host))))
-    return Machine(_spelling(target), None, f"this CPU lacks {', '.join(lacking[:5])}" if lacking else None)
+    return replace(machine, obstacle=f"this CPU lacks {', '.join(lacking[:5])}") if lacking else machine
 
 
 def _as_json(text: str) -> str:

@@ -13,7 +13,7 @@ from .failure import Failure
 from .reference import Outputs
 
 SINGLE = 1e-3
-RELATIVE = {TensorProto.FLOAT16: 2e-2, TensorProto.BFLOAT16: 5e-2}
+RELATIVE: dict[int, float] = {TensorProto.FLOAT16: 2e-2, TensorProto.BFLOAT16: 5e-2}
 NOISE_PER_QUANTISER, MOST_NOISE = 0.02, 0.15
 TIES = 1e-3
 
@@ -77,11 +77,11 @@ class Tolerance:
         is_exact = wanted.dtype.kind == "b" or "int" in wanted.dtype.name
         if is_exact and not self.noise:
             return got != wanted
-        wide = np.complex128 if wanted.dtype.kind == "c" else np.float64
+        wide: type = np.complex128 if wanted.dtype.kind == "c" else np.float64
         a, b = got.astype(wide), wanted.astype(wide)
         finite = np.isfinite(b)
         # Neither the zeros after a Relu nor the -3.4e38 of a mask say how large the other numbers are.
-        ordinary = finite & (abs(b) < 6e4 if is_exact else abs(b) < 1e30)
+        ordinary = finite & (abs(b) < 1e30)
         if self.noise and np.linalg.norm((a - b)[ordinary]) <= self.noise * np.linalg.norm(b[ordinary]):
             a = np.where(ordinary, b, a)
         if is_exact:

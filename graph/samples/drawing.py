@@ -11,7 +11,7 @@ from ..dims import substitute
 from ..node import Value
 from .files import Feeds, SampleError
 from .roles import Role, role_of
-from .sizing import Choice, evaluate
+from .sizing import MASK, Choice, evaluate
 
 Style = Literal["plain", "positive", "above one", "zero"]
 STYLES: tuple[Style, ...] = ("plain", "positive", "above one", "zero")
@@ -19,7 +19,6 @@ STYLES: tuple[Style, ...] = ("plain", "positive", "above one", "zero")
 
 _FLOATS = {"positive": (0.05, 0.95), "above one": (1.0, 3.0), "zero": (0.05, 0.95)}
 _INTEGERS = {"positive": (0, 1), "above one": (1, 1), "zero": (0, 0)}
-_MASK = re.compile("mask", re.IGNORECASE)
 _POSITIONS = re.compile("position", re.IGNORECASE)
 _LENGTHS = re.compile(r"len(gth)?s?($|_)", re.IGNORECASE)
 _RATE = re.compile(r"^sr$|sampl\w*_rate", re.IGNORECASE)
@@ -59,7 +58,7 @@ class Drawing:
             if not is_whole:
                 return random.uniform(*given, shape)
             return random.integers(math.ceil(given[0]), max(map(math.floor, given)), shape, endpoint=True)
-        if _MASK.search(value.name) and shape and not role.bounds:
+        if MASK.search(value.name) and shape and not role.bounds:
             return _mask(shape, random)
         if dtype.kind == "b":
             return random.integers(0, 2, shape)
@@ -97,7 +96,7 @@ def extremes(usual: Feeds) -> Iterator[Feeds]:
         return {n: np.asarray(change(a), a.dtype) if a.dtype.kind in kinds else a for n, a in usual.items()}
 
     def special(array: np.ndarray) -> np.ndarray:
-        return np.choose(random.integers(0, 6, array.shape), [np.nan, np.inf, -np.inf, array, array, array])
+        return array + random.choice([np.nan, np.inf, -np.inf, 0, 0, 0], array.shape)
 
     random = np.random.default_rng(0)
     yield varied("i", lambda array: -1 - array)

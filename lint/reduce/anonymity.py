@@ -84,7 +84,7 @@ def _scramble(model: Model, tensor: TensorProto, seed: int) -> None:
     elif tensor.data_type in _ARGUMENT_TYPES:
         new = np.linspace(int(old.min()), int(old.max()), old.size).round().reshape(old.shape)
     else:
-        signs = random.choice([-1, 1] if (old.astype(complex).real < 0).any() else [1], old.shape)
+        signs = random.choice([-1, 1] if (np.real(old.astype(complex)) < 0).any() else [1], old.shape)
         new = signs * random.integers(1, 8, old.shape) / (1 if "int" in old.dtype.name else 4)
     _spell_out(tensor, np.asarray(new).astype(old.dtype))
 
@@ -102,15 +102,14 @@ def _renamed(model: Model) -> Model:
         return fresh.setdefault(name, f"v{len(fresh)}")
 
     names = {value.name: rename(value.name) for value in (*graph.input, *graph.initializer)}
-    for node in (node for body in protos.bodies(proto) for node in body.node):
-        node.ClearField("name")
     nodes = list(instantiate(graph.node, names, rename, {}))
     del graph.node[:]
     graph.node.extend(nodes)
     for value in (*graph.input, *graph.initializer, *graph.output):
         value.name = names.get(value.name, value.name)
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
-        if attribute.HasField("t"):
-            attribute.t.ClearField("name")
+    for node in (node for body in protos.bodies(proto) for node in body.node):
+        node.ClearField("name")
+        for tensor in (attribute.t for attribute in node.attribute if attribute.HasField("t")):
+            tensor.ClearField("name")
     graph.name = "reduced"
     return Model(proto)

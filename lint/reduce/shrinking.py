@@ -3,11 +3,16 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from ...graph import protos
+from ...graph.inference import infer
 from ...graph.model import Model
 from ...graph.node import Node, Value
 from ...importer.cutting import Cutter
 from ...importer.stock import SEARCH_SECONDS
 from .symptom import Symptom
+
+MOST_BYPASSED = 100
+"""The nodes past which a part did not shrink in time, and is left as it is."""
 
 
 def smallest(cutter: Cutter, symptom: Symptom) -> Model | None:
@@ -28,7 +33,7 @@ def smallest(cutter: Cutter, symptom: Symptom) -> Model | None:
 
     parts = _growing_parts(cutter, [victim, *chain]) if victim else [cutter.graph.nodes]
     if start := next(filter(shows, parts), None):
-        return model_of(_shrunk(start, shows))
+        return _bypassed(model_of(_shrunk(start, shows)), symptom.shows_in)
     # The fault may lie in an input or a weight that no node reads.
     return cutter.model if symptom.shows_in(cutter.model, innocent) else None
 
@@ -55,6 +60,9 @@ def _growing_parts(cutter: Cutter, seeds: list[Node]) -> Iterator[list[Node]]:
             yield [node for node in nodes if node in shown]
     if len(shown) < len(nodes):
         yield nodes
+    # Where the seed's own shape computation is a blocker too, only the constants stay.
+    constants = [value.producer for value in cutter.sources(seeds[0]) if value.producer and value.is_static]
+    yield [*cutter.ancestry(constants), seeds[0]]
 
 
 def _shrunk(nodes: list[Node], shows: Callable[[Sequence[Node]], bool]) -> list[Node]:
@@ -70,6 +78,24 @@ def _shrunk(nodes: list[Node], shows: Callable[[Sequence[Node]], bool]) -> list[
         if length == 1 and len(nodes) == before:
             return nodes
         length = max(min(length, len(nodes)) // 2, 1)
+
+
+def _bypassed(model: Model, shows: Callable[[Model], bool]) -> Model:
+    """Drops nodes that only pass a tensor on in another state, such as an activation or a cast."""
+    nodes = infer(model).nodes
+    for index, node in reversed(list(enumerate(nodes if len(nodes) <= MOST_BYPASSED else []))):
+        result = node.outputs[0]
+        if len(node.operands) == len(node.outputs) == 1 and not result.is_output:
+            if (node.operands[0].dtype, node.operands[0].shape) != (result.dtype, result.shape):
+                continue
+            proto = protos.copy_of(model.proto)
+            del proto.graph.node[index]
+            for later in proto.graph.node:
+                later.input[:] = [node.operands[0].name if n == result.name else n for n in later.input]
+            is_read_within = any(consumer not in nodes for consumer in result.consumers)
+            if not is_read_within and shows(shorter := Model(proto, model.path)):
+                model = shorter
+    return model
 
 
 def _can_be_input(value: Value) -> bool:

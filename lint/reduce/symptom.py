@@ -36,8 +36,10 @@ _FORECAST: dict[Effect, Stage] = {
 
 def stage_of(finding: Finding) -> Stage | None:
     """None for a finding that is no failure of TVM."""
-    forecast = (stage for effect, stage in _FORECAST.items() if effect.value in (finding.consequence or ""))
-    return _SEEN.get(finding.code) or next(forecast, None)
+    for effect, stage in _FORECAST.items():
+        if effect.value in (finding.consequence or ""):
+            return stage
+    return _SEEN.get(finding.code)
 
 
 class Symptom:
