@@ -15,10 +15,15 @@ ENTRY_POINTS = "onnxlint.rules"
 
 
 @cache
-def all_rules() -> tuple[type[Rule], ...]:
+def builtin_rules() -> tuple[type[Rule], ...]:
     modules = pkgutil.walk_packages(rules.__path__, f"{rules.__name__}.")
     found = {rule for module in modules for rule in _rules_in(importlib.import_module(module.name))}
-    ordered = sorted({*found, *_plugins()}, key=lambda rule: (rule.code, rule.__module__))
+    return tuple(sorted(found, key=lambda rule: rule.code))
+
+
+@cache
+def all_rules() -> tuple[type[Rule], ...]:
+    ordered = sorted({*builtin_rules(), *_plugins()}, key=lambda rule: (rule.code, rule.__module__))
     _refuse_clashes(ordered)
     return tuple(ordered)
 

@@ -111,7 +111,7 @@ def _read(path: Path) -> SettingsFile | None:
 def _parse(path: Path) -> Any:
     """None for a TOML file that is about other tools."""
     data = path.read_bytes()
-    if path.suffix != ".toml":
+    if path.suffix.lower() != ".toml":
         from . import yaml_text
 
         return {} if (document := yaml_text.parse(data)) is None else document

@@ -89,9 +89,9 @@ def release(value: Any) -> str:
 
 def one_of(*choices: str) -> Reader[str]:
     def read(value: Any) -> str:
-        if text(value) not in choices:
+        if (choice := text(value).lower()) not in choices:
             raise unknown("value", value, choices)
-        return value
+        return choice
 
     return read
 

@@ -53,10 +53,12 @@ class Baseline:
     @classmethod
     def read(cls, path: Path, *, may_be_missing: bool = False) -> Baseline:
         try:
-            document = json.loads(path.read_bytes())
+            if not (data := path.read_bytes()) and may_be_missing:
+                return cls(path, {})
+            document = json.loads(data)
             if (version := document["version"]) == VERSION:
                 return cls(path, {model: _entries(rows) for model, rows in document["models"].items()})
-            problem = f"it has version {version}, and this onnxlint reads version {VERSION}"
+            problem = f"it has version {version!r}, and this onnxlint reads version {VERSION}"
         except FileNotFoundError:
             if may_be_missing:
                 return cls(path, {})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..checks.finding import Finding
 from ..checks.rule import Effect
@@ -23,31 +23,24 @@ REAL_STAGE_FAMILY = "TVM"
 FORECAST_FAMILIES = ("DYN", "NUM", "OPS", "PAR", "SHP")
 
 
-class Shown(NamedTuple):
-    finding: Finding
-    fingerprint: str
-
-
 class Gate:
     """Applies the selection of rules, severities, suppressions and the baseline."""
 
     def __init__(self, settings: Settings, accepted: Sequence[Entry]) -> None:
         self.settings = settings
         self.rules = selection.active_rules(settings)
-        self.shown: list[Shown] = []
+        self.findings: list[Finding] = []
+        self.fingerprints: list[str] = []
         self.suppressed = 0
         self.baselined: list[Entry] = []
         self.stale: list[Entry] = []
         self.unexamined = list(accepted)
         """Entries of rules that did not run, which are therefore not stale."""
 
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for finding, _ in self.shown]
-
     def insist(self, findings: Sequence[Finding]) -> None:
         """For findings that no setting can hide: the reasons why a stage could not pass."""
-        self.shown += map(Shown, findings, fingerprints(findings, None))
+        self.findings += findings
+        self.fingerprints += fingerprints(findings, None)
 
     def admit(self, findings: Iterable[Finding], graph: Graph | None, examined: Collection[str]) -> None:
         """`examined` holds the codes of the rules that have had their say."""
@@ -66,12 +59,13 @@ class Gate:
             if is_known:
                 self.baselined.append(entry)
             else:
-                self.shown.append(Shown(selection.with_severity(finding, self.settings), entry.fingerprint))
+                self._show(selection.with_severity(finding, self.settings), entry.fingerprint)
 
     def overrule(self, stages: Mapping[Stage, StageResult], *, trusted: bool) -> None:
         """Lets the real stages that passed settle what the forecast did not know, or was not sure to."""
         passed = {stage for stage, result in stages.items() if result.status == "passed"}
-        until, shown, self.shown = self.settings.until, self.shown, []
+        until, shown = self.settings.until, zip(self.findings, self.fingerprints, strict=True)
+        self.findings, self.fingerprints = [], []
         for finding, fingerprint in shown:
             is_forecast = finding.code.startswith(FORECAST_FAMILIES)
             # The stages run the fixed model alone, so they cannot vouch for its likeness to the original.
@@ -81,12 +75,16 @@ class Gate:
                 finding = _settled(finding, f"settled: the {until} stage passed")
             elif is_forecast and not trusted and finding.severity == "error" and _stage_of(finding) in passed:
                 finding = _settled(finding, f"overruled: the {_stage_of(finding)} stage passed")
-            self.shown.append(Shown(finding, fingerprint))
+            self._show(finding, fingerprint)
 
     def verdict(self) -> Verdict:
         if any(fails(finding, self.settings.fail_on) for finding in self.findings):
             return "failed"
         return "undecided" if any(finding.undecided for finding in self.findings) else "passed"
+
+    def _show(self, finding: Finding, fingerprint: str) -> None:
+        self.findings.append(finding)
+        self.fingerprints.append(fingerprint)
 
 
 def fails(finding: Finding, fail_on: str) -> bool:

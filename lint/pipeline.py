@@ -10,13 +10,14 @@ import onnx
 
 from ..checks.analysis import analyse
 from ..checks.finding import Finding
-from ..checks.site import Target
+from ..checks.site import Subject, Target
 from ..config import schema
 from ..config.profile import load_profile
 from ..config.settings import SettingsError
 from ..graph import protos
 from ..graph.model import Model
 from ..graph.pinning import PinError, pin
+from .failure import describe
 from .gate import FORECAST_FAMILIES, REAL_STAGE_FAMILY, Gate
 from .loading import load
 from .planning import Job
@@ -63,7 +64,7 @@ class Pipeline:
             self.job.path,
             "failed" if "failed" in statuses else "undecided" if is_open else "passed",
             findings=tuple(self.gate.findings),
-            fingerprints=tuple(shown.fingerprint for shown in self.gate.shown),
+            fingerprints=tuple(self.gate.fingerprints),
             stages=self.stages,
             fail_on=self.settings.fail_on,
             notices=tuple(self.notices),
@@ -89,13 +90,20 @@ class Pipeline:
         except PinError as error:
             raise SettingsError(error) from None
         analysis = analyse(model, target, self.gate.rules)
-        if findings := [*findings, *analysis.findings]:
-            from ..fixes.advice import advise
-
-            findings = advise(model, target, findings)
         codes = {rule.code for rule in self.gate.rules if not rule.code.startswith(REAL_STAGE_FAMILY)}
-        self.gate.admit(findings, analysis.subject.graph, codes)
+        self.gate.admit([*findings, *analysis.findings], analysis.subject.graph, codes)
+        if self.gate.findings:
+            self._advise(analysis.subject)
         return model
+
+    def _advise(self, subject: Subject) -> None:
+        """The verdict does not rest on the advice, so a failure to give any does not cost the verdict."""
+        from ..fixes.advice import advise
+
+        try:
+            self.gate.findings = advise(subject, self.gate.findings)
+        except Exception as error:
+            self.notices.append(f"cannot say which findings have a fix: {describe(error)}")
 
     def _fix(self, original: Model, known: list[Finding], target: Target) -> tuple[Model, list[Finding]]:
         from .fixing import fix_model

@@ -8,8 +8,7 @@ import json
 import re
 from itertools import groupby
 
-from ..checks import rules as families
-from ..checks.registry import all_rules
+from ..checks.registry import all_rules, builtin_rules
 from ..checks.rule import Rule
 from .selection import rules_named
 
@@ -28,7 +27,7 @@ def listing() -> str:
 
 
 def page() -> str:
-    built_in = [rule for rule in all_rules() if rule.__module__.startswith(f"{families.__name__}.")]
+    built_in = builtin_rules()
     parts = [
         "# Rules\n",
         "`onnxlint --explain CODE` prints a rule's entry, and [settings](settings.md) select rules. "

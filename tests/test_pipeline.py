@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from onnxlint.checks.registry import all_rules
 from onnxlint.config.settings import STAGES, SettingsError
+from onnxlint.fixes import advice
 from onnxlint.lint import pipeline, stages
 from onnxlint.lint.report import StageResult
 from running import BLOCKED, HEALTHY, lint, onnxlint, write
@@ -95,6 +96,13 @@ def test_findings_outlive_a_refusal_of_the_real_stages(monkeypatch):
     monkeypatch.setattr(stages, "run_stages", refuse)
     run = check(BLOCKED, "--tvm", "0.99")
     assert (run.status, run.model["error"], len(run.model["findings"])) == (2, "another TVM is installed", 2)
+
+
+def test_a_failure_to_advise_is_reported_beside_the_verdict(monkeypatch):
+    monkeypatch.setattr(advice, "advise", lambda *_: 1 / 0)
+    run = lint(BLOCKED)
+    assert (run.status, run.each("fix")) == (1, [None, None])
+    assert "onnxlint itself failed with ZeroDivisionError" in run.model["notices"][0]
 
 
 def test_reduce_reports_the_files_that_it_wrote():
