@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
@@ -17,6 +17,8 @@ FOLDER = Path(__file__).with_name("profiles")
 Fault = Literal["import", "build", "run", "shape", "dtype", "values"]
 """The stage at which TVM stops, or what is wrong about its result."""
 
+FAILURES: tuple[Fault, ...] = ("import", "build", "run")
+WRONG_RESULTS: tuple[Fault, ...] = ("shape", "dtype", "values")
 USUAL_FORMS = ("constant", "parameter", "tensor")
 ANY_VALUE = "any"
 """Stands for every value of an attribute but its default."""
@@ -26,8 +28,8 @@ ANY_VALUE = "any"
 class Operator:
     """Where a converter departs from the spec. Inputs and outputs go by their names in the ONNX schema."""
 
-    domain: str = ""
-    """The domain whose operator of this name it implements."""
+    domains: Sequence[str] = ("",)
+    """The domains whose operator of this name it implements."""
     opsets: Mapping[int, Fault] = field(default_factory=dict)
     """By the opset in which that version of the operator first appears."""
     dtypes: Mapping[str, Mapping[Fault, list[str]]] = field(default_factory=dict)
@@ -37,7 +39,9 @@ class Operator:
     given: Mapping[str, Fault] = field(default_factory=dict)
     """Optional inputs that must be left out."""
     omitted: Mapping[str, Fault] = field(default_factory=dict)
-    """Optional inputs that must be given."""
+    """Optional inputs that the list of inputs must reach."""
+    blank: Mapping[str, Fault] = field(default_factory=dict)
+    """Optional inputs that must not be skipped with an empty name."""
     outputs: Mapping[str, Fault] = field(default_factory=dict)
     accepts: Mapping[str, list[str]] = field(default_factory=dict)
     misreads: Mapping[str, list[str]] = field(default_factory=dict)
@@ -68,10 +72,13 @@ class Operator:
                 axes.add(entry % rank)
         return tuple(sorted(axes))
 
-    def dtype_fault(self, input_name: str, dtype: str) -> Fault | None:
-        return next(
-            (fault for fault, names in self.dtypes.get(input_name, {}).items() if dtype in names), None
-        )
+    def dtype_fault(self, name: str, dtype: str) -> Fault | None:
+        return _fault_of(self.dtypes.get(name, {}), dtype)
+
+    def attribute_fault(self, name: str, value: object) -> Fault | None:
+        """For a value that is not the attribute's default."""
+        faults = self.attributes.get(name, {})
+        return faults.get(ANY_VALUE) or faults.get(str(value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +95,9 @@ class Profile:
     def operator(self, op: str) -> Operator | None:
         """None if there is no converter of that name."""
         return self.operators.get(op)
+
+    def storage_fault(self, place: str, dtype: str) -> Fault | None:
+        return _fault_of(self.dtypes[place], dtype)
 
     def fault(self, defect: str) -> Fault | None:
         outcome = self.defects[defect]
@@ -140,6 +150,10 @@ def _read(release: str) -> Profile:
     facts = yaml.load(profile_path(release).read_bytes(), yaml.CSafeLoader)
     operators = {op: Operator(**entry) for op, entry in facts["operators"].items()}
     return Profile(release, release, operators, facts["defects"], facts["dtypes"])
+
+
+def _fault_of(dtypes: Mapping[Fault, list[str]], dtype: str) -> Fault | None:
+    return next((fault for fault, names in dtypes.items() if dtype in names), None)
 
 
 def _number(release: str) -> int:

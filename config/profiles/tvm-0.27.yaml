@@ -4,20 +4,95 @@ dtypes:
     import: [string, complex64, complex128]
     run: [uint4, int4, float4e2m1, uint2, int2, float6e2m3, float6e3m2]
   initializer:
-    import: [string, complex64, complex128, uint4, int4, uint2, int2]
+    import: [string, complex64, complex128, uint4, int4, uint2, int2, sparse]
 defects:
+  affine-grid-divides-by-one-pixel: build
+  attention-mask-needs-bias: import
+  attention-refuses-mask-lengths: import
+  average-pool-same-ignores-dilation: shape
+  batch-norm-needs-one-type: import
   cast-refuses-shape: ok
+  chunks-are-evened-out: shape
+  chunks-need-static-axis: import
+  clip-drops-nan: values
+  conv-auto-pad-needs-static-size: import
+  conv-transpose-ignores-output-shape: shape
+  dropout-ignores-training-mode: values
+  dynamic-quantize-gives-zero-scale: values
+  empty-list-attribute: import
+  empty-reduction-is-uninitialised: values
+  eye-like-needs-one-type: import
   flip-overflows: build
   folded-comparison-keeps-input-type: ok
   folded-min-takes-an-axis: ok
   folded-reshape-ignores-zero: ok
+  gather-elements-misreads-negative-index: ok
+  gather-nd-misreads-negative-index: ok
   gather-refuses-shape-indices: ok
+  gemm-transposes-only-matrices: import
+  grid-sample-divides-by-one-pixel: build
+  half-sums-stay-half: values
+  hardmax-needs-static-axis: import
+  is-inf-ignores-sign: values
+  layer-norm-refuses-broadcast: import
+  layer-norm-takes-axes-from-scale: values
+  lp-pool-scales-partial-window: values
+  lrn-pads-even-size-twice: import
+  max-pool-auto-pad-needs-static-batch: import
+  max-pool-same-lower-rounds-down: shape
+  max-unpool-mispairs-pads: shape
+  min-and-max-drop-nan: values
+  mod-of-infinite-divisor: values
   mod-swaps-its-modes: ok
+  mvn-divides-by-zero: values
+  nms-default-overlap-is-half: shape
+  nms-needs-positive-scores: shape
+  nms-zero-overlap-selects-nothing: shape
+  one-hot-depth-vector: import
+  one-hot-misreads-negative-index: ok
+  optional-input: ok
+  optional-input-has-no-type: build
+  pad-18-ignores-axes: ok
+  pad-wraps-before-cropping: values
   parameter-names-lose-letters: ok
+  pool-auto-pad-needs-static-size: import
+  pow-needs-one-type: import
+  prelu-needs-static-axis: build
+  prelu-refuses-lower-rank-slope: ok
+  prelu-refuses-several-axes: ok
   range-invents-its-length: build
+  reduce-noop-skips-elementwise-part: values
+  relu-drops-nan: values
+  resize-divides-by-one-pixel: build
+  resize-ignores-antialias: values
+  resize-ignores-aspect-ratio: shape
+  resize-ignores-axes: shape
+  resize-keeps-first-two-axes: shape
+  resize-recomputes-scale: values
+  resize-refuses-empty-scales: import
+  resize-refuses-fewer-axes: import
+  rms-norm-needs-one-type: import
+  rms-norm-refuses-all-axes: build
+  rms-norm-refuses-broadcast: import
+  roi-align-shifts-before-scaling: values
+  scatter-elements-needs-full-indices: values
+  scatter-nd-misreads-negative-index: ok
+  scatter-needs-full-indices: ok
+  sequence-input: import
+  sequence-insert-misreads-negative-index: values
+  sequence-position-vector: import
   shape-of-scalar-is-opaque: ok
+  shift-wraps-its-count: values
+  sign-drops-nan: values
+  slice-drops-first-backwards: shape
   slice-misreads-negative-start: ok
+  slice-refuses-crossed-bounds: build
+  split-refuses-empty-part: build
   squeeze-needs-static-axis: import
+  top-zero-keeps-all: shape
+  unique-inverse-keeps-rank: run
+  upsample-refuses-first-two-axes: import
+  upsample-rounds-to-nearest: values
   where-refuses-mixed-shape: ok
 operators:
   Abs: {}
@@ -46,47 +121,47 @@ operators:
     dtypes: {input: {build: [float16]}}
   Atanh: {}
   Attention:
-    domain: com.microsoft
+    domains: [com.microsoft]
     attributes: {scale: {any: import}, unidirectional: {any: import}, do_rotary: {any: import}, past_present_share_buffer: {any: import}}
     given: {input 4: import}
     shaped: [input 0, input 1, input 2]
     static: {input 0: ['0:'], input 1: ['0:'], input 2: ['0:']}
   AveragePool:
+    ranks: {6: import}
     shaped: [X]
   BatchNormalization:
     ranks: {1: import}
     attributes: {training_mode: {any: values}}
   BiasGelu:
-    domain: com.microsoft
+    domains: [com.microsoft]
   BitShift: {}
   BitwiseAnd: {}
   BitwiseNot: {}
   BitwiseOr: {}
   BitwiseXor: {}
   Cast:
+    dtypes: {input: {build: [float4e2m1, float6e2m3, float6e3m2], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}, output: {build: [float4e2m1, float6e2m3, float6e3m2], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}}
     accepts: {input: [constant, parameter, tensor, shape, scalar]}
   CastLike:
     dtypes: {input: {build: [bfloat16]}}
-    accepts: {input: [constant, parameter, tensor, shape], target_type: [constant, parameter, tensor, shape, scalar]}
-    misreads: {input: [scalar]}
+    accepts: {input: [constant, parameter, tensor, shape, scalar], target_type: [constant, parameter, tensor, shape, scalar]}
   Ceil: {}
   Clip:
     dtypes: {input: {build: [bfloat16]}}
-    accepts: {input: [constant, parameter, tensor, scalar]}
+    accepts: {input: [constant, parameter, tensor, scalar], min: [constant, parameter, tensor, scalar], max: [constant, parameter, tensor, scalar]}
     shaped: [input]
   Compress: {}
   Concat: {}
   ConcatFromSequence: {}
   Constant:
-    attributes: {value_float: {any: import}, value_floats: {any: import}, value_int: {any: import}, value_ints: {any: import}}
+    domains: ['', com.microsoft]
+    attributes: {value_float: {any: import}, value_floats: {any: import}, value_int: {any: import}, value_ints: {any: import}, value_string: {any: import}}
   ConstantOfShape:
     accepts: {input: [constant, parameter, shape]}
   Conv:
-    dtypes: {X: {values: [bfloat16]}}
     ranks: {6: import}
     shaped: [W, B]
   ConvTranspose:
-    dtypes: {X: {values: [float16, bfloat16]}}
     ranks: {6: import}
     shaped: [W, B]
     static: {W: ['2:']}
@@ -98,7 +173,8 @@ operators:
   DepthToSpace:
     shaped: [input]
   DequantizeLinear:
-    dtypes: {x_scale: {import: [bfloat16]}}
+    domains: ['', com.microsoft]
+    dtypes: {x: {import: [uint4, int4, float4e2m1, uint2, int2]}, x_scale: {import: [bfloat16]}}
     attributes: {block_size: {any: import}}
   Div:
     accepts: {A: [constant, parameter, tensor, scalar], B: [constant, parameter, tensor, scalar]}
@@ -111,14 +187,15 @@ operators:
   Elu:
     dtypes: {X: {import: [float16, bfloat16, double]}}
   EmbedLayerNormalization:
-    domain: com.microsoft
+    domains: [com.microsoft]
     outputs: {output 2: import}
     shaped: [input 0]
     static: {input 0: ['0:'], input 1: ['0:'], input 7: ['0:']}
   Equal:
     dtypes: {A: {build: [bool]}}
     accepts: {A: [constant, parameter, tensor, scalar], B: [constant, parameter, tensor, scalar]}
-  Erf: {}
+  Erf:
+    dtypes: {input: {import: [int8, int16, int32, int64, uint8, uint16, uint32, uint64]}}
   Exp: {}
   Expand:
     accepts: {shape: [constant, parameter, tensor, shape]}
@@ -127,7 +204,7 @@ operators:
   EyeLike:
     shaped: [input]
   FastGelu:
-    domain: com.microsoft
+    domains: [com.microsoft]
     shaped: [input 1]
   Flatten:
     shaped: [input]
@@ -136,10 +213,12 @@ operators:
     accepts: {data: [constant, parameter, tensor, shape], indices: [constant, parameter, tensor, shape]}
   GatherElements: {}
   GatherND:
+    domains: ['', com.microsoft]
     dtypes: {indices: {import: [int32]}}
     shaped: [indices]
     static: {indices: [-1]}
-  Gelu: {}
+  Gelu:
+    domains: ['', com.microsoft]
   Gemm: {}
   GlobalAveragePool:
     shaped: [X]
@@ -153,7 +232,9 @@ operators:
   GreaterOrEqual:
     accepts: {A: [constant, parameter, tensor, scalar], B: [constant, parameter, tensor, scalar]}
   GridSample:
+    domains: ['', com.microsoft]
     dtypes: {X: {dtype: [float16, bfloat16, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool]}}
+    ranks: {3: import}
   GroupNormalization:
     attributes: {stash_type: {any: import}}
     shaped: [X]
@@ -163,12 +244,10 @@ operators:
   Hardmax:
     dtypes: {input: {build: [bfloat16]}}
     shaped: [input]
-    static: {input: [-1]}
   Identity:
-    misreads: {input: [scalar]}
+    accepts: {input: [constant, parameter, tensor, scalar]}
   If: {}
   InstanceNormalization:
-    dtypes: {input: {values: [bfloat16]}}
     shaped: [input, scale, B]
   IsInf:
     dtypes: {X: {build: [bfloat16]}}
@@ -176,6 +255,7 @@ operators:
     dtypes: {X: {build: [bfloat16]}}
   LRN:
     dtypes: {X: {import: [float16, bfloat16, double]}}
+    ranks: {2: import, 5: import}
   LayerNormalization:
     dtypes: {X: {build: [bfloat16, double]}}
     outputs: {Mean: shape, InvStdDev: shape}
@@ -189,13 +269,15 @@ operators:
   LogSoftmax: {}
   LpPool:
     dtypes: {X: {build: [bfloat16]}}
+    ranks: {6: import}
     shaped: [X]
   MatMul: {}
   MatMulInteger: {}
   MatMulInteger16:
-    domain: com.microsoft
+    domains: [com.microsoft]
   Max: {}
   MaxPool:
+    ranks: {6: import}
     outputs: {Indices: import}
     shaped: [X]
   MaxRoiPool: {}
@@ -208,17 +290,17 @@ operators:
     dtypes: {X: {import: [float16, bfloat16, double]}}
     attributes: {epsilon: {any: values}}
   Min: {}
-  Mish:
-    dtypes: {X: {values: [bfloat16]}}
+  Mish: {}
   Mod:
     dtypes: {A: {build: [bfloat16]}}
     accepts: {A: [constant, parameter, tensor, scalar], B: [constant, parameter, tensor, scalar]}
   Mul:
     accepts: {A: [constant, parameter, tensor, scalar], B: [constant, parameter, tensor, scalar]}
   Neg:
-    misreads: {X: [scalar]}
+    accepts: {X: [constant, parameter, tensor, scalar]}
   NonMaxSuppression:
     omitted: {iou_threshold: shape}
+    blank: {iou_threshold: shape}
     accepts: {max_output_boxes_per_class: [constant, parameter], iou_threshold: [constant, parameter], score_threshold: [constant, parameter]}
     misreads: {max_output_boxes_per_class: [tensor], iou_threshold: [tensor], score_threshold: [tensor]}
     shaped: [boxes, scores]
@@ -237,18 +319,20 @@ operators:
     dtypes: {X: {import: [bfloat16, int32, int64, uint32, uint64]}}
     ranks: {0: import}
     shaped: [X, slope]
-    static: {X: [-1], slope: ['0:']}
   Pad:
+    domains: ['', com.microsoft]
     accepts: {pads: [constant, parameter], constant_value: [constant, parameter], axes: [constant, parameter]}
     shaped: [data]
   Pow:
     dtypes: {X: {build: [bfloat16, int32, int64]}}
     accepts: {X: [constant, parameter, tensor, scalar], Y: [constant, parameter, tensor, scalar]}
   QuantizeLinear:
-    dtypes: {x: {import: [bfloat16, int32]}}
+    domains: ['', com.microsoft]
+    dtypes: {x: {import: [bfloat16, int32]}, y_zero_point: {import: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, float4e2m1, uint2, int2]}}
     attributes: {block_size: {any: import}, precision: {any: import}}
   RMSNormalization: {}
   Range:
+    domains: ['', com.microsoft]
     accepts: {start: [constant, parameter, tensor, scalar], limit: [constant, parameter, tensor, scalar], delta: [constant, parameter, tensor, scalar]}
   Reciprocal:
     accepts: {X: [constant, parameter, tensor, scalar]}
@@ -258,8 +342,10 @@ operators:
     dtypes: {data: {import: [int32, int64, uint32, uint64]}}
     accepts: {axes: [constant, parameter]}
   ReduceLogSum:
+    dtypes: {data: {import: [int32, int64]}}
     accepts: {axes: [constant, parameter]}
   ReduceLogSumExp:
+    dtypes: {data: {import: [int32, int64]}}
     accepts: {axes: [constant, parameter]}
   ReduceMax:
     dtypes: {data: {build: [bool]}}
@@ -275,7 +361,6 @@ operators:
   ReduceSum:
     accepts: {axes: [constant, parameter]}
   ReduceSumSquare:
-    dtypes: {data: {dtype: [uint32]}}
     accepts: {axes: [constant, parameter]}
   Relu: {}
   Reshape:
@@ -306,8 +391,10 @@ operators:
   SequenceConstruct: {}
   SequenceEmpty: {}
   SequenceErase:
+    blank: {position: import}
     accepts: {position: [constant]}
   SequenceInsert:
+    blank: {position: import}
     accepts: {position: [constant]}
   SequenceLength: {}
   Shape:
@@ -322,8 +409,9 @@ operators:
     dtypes: {input: {build: [float16]}}
   Size: {}
   SkipLayerNormalization:
-    domain: com.microsoft
+    domains: [com.microsoft]
     omitted: {input 3: import, input 4: import}
+    blank: {input 3: import, input 4: import}
     outputs: {output 1: shape, output 2: shape, output 3: import}
   Slice:
     opsets: {1: import}
@@ -338,6 +426,7 @@ operators:
   Split:
     accepts: {split: [constant, parameter]}
   SplitToSequence:
+    blank: {split: import}
     accepts: {split: [constant]}
   Sqrt: {}
   Squeeze:
@@ -354,14 +443,16 @@ operators:
     shaped: [input, repeats]
   TopK:
     opsets: {10: shape}
-    dtypes: {X: {run: [int16, uint16, uint32, uint64], values: [bfloat16]}}
+    dtypes: {X: {run: [int16, uint16, uint32, uint64]}}
     attributes: {sorted: {any: import}}
     accepts: {K: [constant, parameter]}
   Transpose: {}
   Trilu:
+    domains: ['', com.microsoft]
     accepts: {k: [constant, parameter, tensor, scalar]}
   Unique: {}
   Unsqueeze:
+    accepts: {data: [constant, parameter, tensor, scalar]}
     shaped: [axes]
   Upsample:
     opsets: {9: import, 10: import}

@@ -15,7 +15,9 @@ from tvm.relax.frontend.onnx.onnx_frontend import _get_convert_map
 
 from ...config.profile import profile_path, release_of
 from .case import read_case
-from .operators import ProbeError, entries, outcome, probe_dtypes, probe_operator
+from .dtypes import probe_storage
+from .operators import probe_operator
+from .outcomes import ProbeError, outcome
 
 DEFECTS = Path(__file__).with_name("defects")
 SECTIONS = ("dtypes", "defects", "operators")
@@ -42,7 +44,7 @@ def subjects() -> list[Subject]:
 def probe(subject: Subject) -> Any:
     section, name = subject
     if section == "dtypes":
-        return probe_dtypes(name)
+        return probe_storage(name)
     if section == "operators":
         return probe_operator(name)
     if (found := outcome(read_case(DEFECTS / f"{name}.onnxtxt"))) == "reference":
@@ -104,8 +106,6 @@ def main() -> int:
         facts = measure(yaml.safe_load(before) or {}, options.only, options.jobs)
     except ProbeError as error:
         parser.exit(2, f"error: {error}\n")
-    if unprobed := sorted(set(facts["operators"]) - set(entries()) - {"If", "AllClassNMS"}):
-        print(f"warning: samples.yaml has no sample of {', '.join(unprobed)}", file=sys.stderr)
     after = render(release, facts)
     sys.stdout.writelines(
         difflib.unified_diff(before.splitlines(True), after.splitlines(True), path.name, "measured", n=1)

@@ -1,7 +1,8 @@
 """A small model with the inputs to run it on, and the text format that such cases are kept in.
 
 A case is ONNX's text syntax. Its metadata may hold JSON under `feeds` (input values), `dims` (sizes of
-named dimensions, 2 by default) and `keep_params_in_input`; other keys are the caller's.
+named dimensions, 2 by default), `keep_params_in_input`, and `expected` (the results, where ONNX Runtime
+departs from the spec); other keys are the caller's.
 """
 
 import json
@@ -13,7 +14,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-Feeds = dict[str, np.ndarray]
+Feeds = dict[str, Any]
+"""Arrays, and lists of them for sequences."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ def parse_case(text: str) -> Case:
     del model.metadata_props[:]
     growths = [0] if "feeds" in notes else [0, 3]
     feeds = [draw_feeds(model, notes.get("dims", {}), growth, notes.get("feeds", {})) for growth in growths]
-    return Case(model, feeds, bool(notes.get("keep_params_in_input")), notes=notes)
+    expected = [
+        np.array(values, onnx.helper.tensor_dtype_to_np_dtype(output.type.tensor_type.elem_type))
+        for output, values in zip(model.graph.output, notes.get("expected", ()), strict=False)
+    ]
+    return Case(model, feeds, bool(notes.get("keep_params_in_input")), expected=expected or None, notes=notes)
 
 
 def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
@@ -55,7 +61,8 @@ def draw_feeds(
     random = np.random.default_rng(growth)
     feeds = {}
     for value in fed_inputs(model):
-        tensor = value.type.tensor_type
+        kind = value.type.WhichOneof("value")
+        tensor = (value.type if kind == "tensor_type" else getattr(value.type, kind).elem_type).tensor_type
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         shape = [
             dim.dim_value
@@ -64,5 +71,6 @@ def draw_feeds(
             for dim in tensor.shape.dim
         ]
         drawn = random.standard_normal(shape) if "float" in dtype.name else random.integers(0, 3, shape)
-        feeds[value.name] = np.asarray((given or {}).get(value.name, drawn)).astype(dtype)
+        array = np.asarray((given or {}).get(value.name, drawn)).astype(dtype)
+        feeds[value.name] = [array] if kind == "sequence_type" else array
     return feeds

@@ -1,5 +1,6 @@
 """The results that a model should give, and how others differ from them."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -20,27 +21,44 @@ def trials(case: Case) -> list[Trial]:
     if case.expected is not None:
         return [(first, case.expected)]
     run = _runner(case.original or case.model)
-    found: list[Trial] = [(first, list(flatten(run(None, first))))]
+    found: list[Trial] = [(first, run(first))]
     for feeds in others:
         with suppress(Exception):
-            found.append((feeds, list(flatten(run(None, feeds)))))
+            found.append((feeds, run(feeds)))
     return found
 
 
-def _runner(model: onnx.ModelProto) -> Callable[[None, Feeds], Any]:
-    """ONNX Runtime, or onnx's own evaluator for a valid model whose types or opset it lacks."""
+def runtime_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession | None:
+    """None if ONNX Runtime refuses the model, or cannot exchange its types with NumPy."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
+    options.log_severity_level = 4
     with suppress(Exception):
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
         ends = [*session.get_inputs(), *session.get_outputs()]
-        if not any(
-            kind in end.type for end in ends for kind in ("bfloat", "float8", "float4", "int4", "int2")
-        ):
-            return session.run
-    onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
-    return ReferenceEvaluator(model).run
+        if not any(re.search(r"bfloat|float[468]e|int[24]\b", end.type) for end in ends):
+            return session
+    return None
+
+
+def _runner(model: onnx.ModelProto) -> Callable[[Feeds], list[np.ndarray]]:
+    """ONNX Runtime, or onnx's own evaluator for a valid model whose types or opset it lacks."""
+    if session := runtime_session(model):
+        return lambda feeds: list(flatten(session.run(None, feeds)))
+    outputs = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True).graph.output
+    evaluator = ReferenceEvaluator(model)
+
+    def evaluate(feeds: Feeds) -> list[np.ndarray]:
+        # The evaluator lets NumPy widen some results.
+        return [
+            array.astype(onnx.helper.tensor_dtype_to_np_dtype(kind)) if kind else array
+            for output, result in zip(outputs, evaluator.run(None, feeds), strict=True)
+            for kind in [output.type.tensor_type.elem_type]
+            for array in flatten(result)
+        ]
+
+    return evaluate
 
 
 def flatten(value: Any) -> Iterator[np.ndarray]:

@@ -16,6 +16,7 @@ from .case import Case, Feeds
 
 # The newest opset that ONNX Runtime, the reference, runs.
 USUAL_OPSET = 28
+OLDEST_OPSET = 7
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,32 @@ class Operand:
 
     @classmethod
     def parse(cls, text: str, seed: int = 0) -> Operand | None:
-        if not (match := re.fullmatch(r"(\w+)\[([\d,]*)\](?:([=~])(.+))?", text)):
+        if not (match := re.fullmatch(r"(\w+)\[([\d,]*)\](?:([=~])(.*))?", text)):
             return None
         kind, shape = match[1], [int(size) for size in match[2].split(",") if size]
         if match[3]:
-            listed = np.array(match[4].split(","), float).reshape(shape).astype(dtype_of(kind))
+            listed = np.array(match[4].replace(",", " ").split(), float).reshape(shape).astype(dtype_of(kind))
             return cls(listed, "constant" if match[3] == "=" else "tensor")
         # Eighths from 1 to 4, exact in every float type and never 0 as integers.
         random = np.random.default_rng(seed)
         drawn = np.asarray(random.integers(8, 32, shape) / 8 * random.choice([-1, 1, 1], shape))
         return cls(drawn, "sequence").cast("float") if kind == "sequence" else cls(drawn).cast(kind)
 
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.array.dtype.name
+
     def cast(self, kind: str) -> Operand:
         array = self.array > 0 if kind == "bool" else abs(self.array) if kind.startswith("u") else self.array
         return replace(self, array=np.asarray(array).astype(dtype_of(kind)))
 
 
+def dtype_number(kind: str) -> int:
+    return onnx.TensorProto.DataType.Value(kind.upper())
+
+
 def dtype_of(kind: str) -> np.dtype:
-    return helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(kind.upper()))
+    return helper.tensor_dtype_to_np_dtype(dtype_number(kind))
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,16 @@ class Sample:
         names = input_names(self.op, self.opset, self.domain)
         return names[min(index, len(names) - 1)] if names else f"input {index}"
 
+    def type_variable(self, index: int) -> str:
+        formals = self.schema.inputs if self.schema else []
+        return formals[min(index, len(formals) - 1)].type_str if formals else self.input_name(index)
+
+    def allows(self, index: int, kind: str) -> bool:
+        """Whether the spec lets an input have an element type. Without a schema, floats may be halved."""
+        if self.schema is None:
+            return kind == "float16" and self.operands[index].is_float
+        return f"tensor({kind})" in self.schema.inputs[min(index, len(self.schema.inputs) - 1)].types
+
     def amended(self, changes: str | Mapping[str, Any]) -> Sample:
         """With the fields that an entry of samples.yaml gives; a string gives the inputs."""
         changes = {"inputs": changes} if isinstance(changes, str) else changes
@@ -85,8 +104,35 @@ class Sample:
         count = max((index + 1 for index, operand in inputs.items() if operand), default=0)
         return replace(self, inputs=tuple(inputs.get(index) for index in range(count)))
 
+    def with_blank(self, index: int) -> Sample:
+        return replace(self, inputs=(*self.inputs[:index], None, *self.inputs[index + 1 :]))
+
     def with_form(self, form: str, indices: Collection[int]) -> Sample:
         return self.with_inputs({index: replace(self.operands[index], form=form) for index in indices})
+
+    def with_attribute(self, name: str, value: Any) -> Sample:
+        return replace(self, attributes={**self.attributes, name: value})
+
+    def with_dtype(self, index: int, kind: str) -> Sample:
+        """Inputs of one type variable change together, and so do floats: mixtures are probed as defects."""
+        leader = self.operands[index]
+        return self.with_inputs(
+            {
+                at: operand.cast(kind)
+                for at, operand in self.operands.items()
+                if self.type_variable(at) == self.type_variable(index)
+                or (leader.is_float and operand.is_float and self.allows(at, kind))
+            }
+        )
+
+    def at_newest_version(self) -> Sample:
+        """The operator may since have gained types and attributes; a retired one stays where it is."""
+        newest = find_schema(self.op, onnx.defs.onnx_opset_version(), self.domain)
+        return (
+            replace(self, opset=newest.since_version)
+            if newest and newest.since_version > USUAL_OPSET
+            else self
+        )
 
     def at_opset(self, opset: int) -> Sample:
         """Respelled for another version of the operator, where an input may be an attribute or move."""

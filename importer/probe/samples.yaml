@@ -7,6 +7,8 @@
 # outputs     how many it has, by default those that the schema requires; `most_outputs` how many it may have
 # ranks       other inputs, whose first has another rank; a mapping also replaces the attributes
 # try         attributes to vary, each first in its mapping; a list of strings stands for each of them
+# rare        also try types of 8 bits and fewer; `typed_by` is an attribute that sets the result's type
+# static_by_rule  which axes must be static depends on the node, so a rule works that out
 # optional    the positions of optional inputs, for an operator whose schema onnx lacks
 # extra       optional inputs that `inputs` leaves out, by position
 
@@ -18,7 +20,7 @@ Gelu: {<<: *unary, try: [{approximate: [tanh]}]}
 Shrink: {<<: *unary, try: [{bias: 0.25}, {lambd: 1.25}]}
 Not: {inputs: "bool[2,3]", ranks: ["bool[]"]}
 BitwiseNot: {inputs: "int64[2,3]", ranks: ["int64[]"]}
-Cast: {<<: *unary, attributes: {to: 11}}
+Cast: {<<: *unary, attributes: {to: 11}, typed_by: to, rare: true}
 CastLike: {inputs: "float[2,3] int32[4]", ranks: ["float[]~2 int32[]", "float[3] int32[1]"]}
 Dropout: {inputs: "float[2,3] float[]=0.25", ranks: ["float[]"]}
 
@@ -30,7 +32,7 @@ BitwiseAnd BitwiseOr BitwiseXor: {inputs: "int64[2,3] int64[2,3]", ranks: ["int6
 BitShift:
   {inputs: "uint32[2,3] uint32[3]~1,2,3", attributes: {direction: LEFT}, try: [{direction: [RIGHT]}],
    ranks: ["uint32[] uint32[]"]}
-PRelu: {inputs: "float[2,3,4] float[4]", ranks: ["float[] float[]", "float[3] float[3]"]}
+PRelu: {inputs: "float[2,3,4] float[4]", static_by_rule: true, ranks: ["float[] float[]", "float[3] float[3]"]}
 Clip: {inputs: "float[2,3] float[]=1 float[]=2", ranks: ["float[] float[]=1 float[]=2"]}
 Where:
   {inputs: "bool[2,3] float[2,3] float[2,3]", ranks: ["bool[] float[] float[]", "bool[3]=1,0,1 float[3] float[3]"]}
@@ -39,7 +41,8 @@ Where:
   ReduceSumSquare
 : {inputs: "float[2,3,4] int64[1]=1", ranks: ["float[]"]}
 ArgMax ArgMin: {inputs: "float[3,4]", try: [{select_last_index: 1}]}
-Softmax LogSoftmax Hardmax: {inputs: "float[2,3,4]", try: [{axis: 1}], ranks: ["float[3]"]}
+Softmax LogSoftmax: &softmax {inputs: "float[2,3,4]", try: [{axis: 1}], ranks: ["float[3]"]}
+Hardmax: {<<: *softmax, static_by_rule: true}
 CumSum: {inputs: "float[2,3] int64[]=1", try: [{exclusive: 1}, {reverse: 1}]}
 TopK: {inputs: "float[2,5] int64[1]=3", try: [{largest: 0}, {sorted: 0}]}
 Unique: {inputs: "float[6]", try: [{sorted: 0}]}
@@ -78,6 +81,7 @@ Constant:
     - {value_floats: [1.5], attributes: {}}
     - {value_int: 2, attributes: {}}
     - {value_ints: [2], attributes: {}}
+    - {value_string: text, attributes: {}}
 
 Gather: {inputs: "float[4,3] int64[2]~3,1", ranks: ["float[4] int64[]=1"]}
 GatherElements: {inputs: "float[4,3] int64[2,3]~3,1,0,2,2,1"}
@@ -161,13 +165,15 @@ GroupNormalization:
    ranks: ["float[3,8] float[8] float[8]"]}
 MeanVarianceNormalization: {inputs: "float[2,3,4,5]", try: [{epsilon: 0.5}]}
 LRN:
-  {inputs: "float[2,4,5,6]", attributes: {size: 3, alpha: 0.5}, ranks: ["float[2,4,5]", "float[1,4,2,2,2]"]}
+  {inputs: "float[2,4,5,6]", attributes: {size: 3, alpha: 0.5}, ranks: ["float[2,4]", "float[2,4,5]", "float[1,4,2,2,2]"]}
 
 QuantizeLinear:
+  rare: true
   inputs: float[2,4] float[]=2 uint8[]=3
   ranks: ["float[] float[]=2 uint8[]=3"]
   try: [{block_size: 2, inputs: "float[2,4] float[2,2]=1,2,3,4 uint8[2,2]=1,2,3,4"}, {precision: 1}]
 DequantizeLinear:
+  rare: true
   inputs: uint8[2,4] float[]=2 uint8[]=3
   ranks: ["uint8[] float[]=2 uint8[]=3"]
   try: [{block_size: 2, inputs: "uint8[2,4] float[2,2]=1,2,3,4 uint8[2,2]=1,2,3,4"}]
@@ -181,6 +187,9 @@ SequenceInsert: {inputs: "sequence[2,3] float[2,3] int64[]=1"}
 ConcatFromSequence: {inputs: "sequence[2,3]", attributes: {axis: 0}, try: [{new_axis: 1}]}
 SplitToSequence: {inputs: "float[5,4] int64[2]=2,3"}
 Optional OptionalGetElement OptionalHasElement: {inputs: "float[2,3]"}
+
+# The forecast follows If itself, and AllClassNMS is TVM's own, so no reference runs it.
+If AllClassNMS:
 
 BiasGelu: {domain: com.microsoft, inputs: "float[2,3,4] float[4]"}
 FastGelu: {domain: com.microsoft, inputs: "float[2,3,4] float[4]", optional: [1]}

@@ -1,0 +1,98 @@
+"""What the OPS and NUM rules share: each asks the profile about the converter that a node reaches."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from onnx import TensorProto
+
+from ..config.profile import WRONG_RESULTS, Fault, Operator
+from ..graph.node import Node, UnknownError, Value
+from .finding import Severity
+from .forecast.held import Form
+from .rule import Effect, NodeRule, Problem
+from .site import Site
+
+# These hand their first input's elements on as they are.
+REARRANGING = frozenset("Identity Reshape Flatten Squeeze Unsqueeze Transpose Slice Expand Tile".split())
+
+
+class ConverterRule(NodeRule):
+    """Looks only at nodes that reach a converter written for them."""
+
+    def check(self, site: Site) -> Problem | None:
+        operator = site.profile.operator(site.node.op)
+        return self.find(site, operator) if operator and site.node.domain in operator.domains else None
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        raise NotImplementedError
+
+
+def effect_of(fault: Fault) -> Effect:
+    return Effect.RESULT if fault in WRONG_RESULTS else Effect[fault.upper()]
+
+
+def defect(
+    site: Site, name: str, message: str, help: str, input: int | None = None, severity: Severity | None = None
+) -> Problem | None:
+    """The problem, if this release has the defect. Its effect is the one that the probe saw."""
+    fault = site.profile.fault(name)
+    return fault and Problem(message, help, effect_of(fault), input, severity=severity)
+
+
+def dtype_name(dtype: int) -> str:
+    """As ONNX's text syntax and the profiles spell it."""
+    return TensorProto.DataType.Name(dtype).lower()
+
+
+def output_name(node: Node, index: int) -> str:
+    formals = node.schema.outputs if node.schema else []
+    return formals[min(index, len(formals) - 1)].name if formals else f"output {index}"
+
+
+def attribute_fault(site: Site, operator: Operator, faults: Collection[Fault]) -> tuple[str, Fault] | None:
+    """The first attribute, as `name=value`, whose value gives one of these faults."""
+    node = site.node
+    for name in filter(operator.attributes.__contains__, node.attributes):
+        value = node.attributes[name]
+        if (fault := operator.attribute_fault(name, value)) in faults and value != replace(
+            node, attributes={}
+        ).attribute(name):
+            shown = f"{value:g}" if isinstance(value, float) else value
+            return (f"{name}={shown}" if isinstance(value, int | float | str) else name), fault
+    return None
+
+
+def is_folded(site: Site) -> bool:
+    """Whether the importer works the node out itself, so that no kernel is built for it."""
+    return site.held[site.node.outputs[0]].form in (Form.CONSTANT, Form.SHAPE, Form.SCALAR)
+
+
+def is_fed(value: Value) -> bool:
+    """Whether a caller chooses the elements, so that they may be anything."""
+    while value.producer and (value.producer.op in REARRANGING or value.producer.op == "Cast"):
+        value = value.producer.operand(0)
+    return value.producer is None and not value.is_static
+
+
+def is_only_cast(value: Value) -> bool:
+    """Whether the elements go through a Cast before anything depends on their type."""
+    return not value.is_output and all(
+        node.op in ("Cast", "Shape", "Size")
+        or (node.op in REARRANGING and node.inputs[0] is value and is_only_cast(node.outputs[0]))
+        for node in value.consumers
+    )
+
+
+def numbers(value: Value) -> list:
+    """The elements of a stored or small constant tensor, which should not be a weight."""
+    array = value.constant if value.constant is not None else value.read and value.read()
+    if array is None:
+        raise UnknownError(f"the contents of {value.name} are known only at run time")
+    return array.ravel().tolist()
+
+
+def tvm_shape(site: Site, index: int) -> tuple:
+    """An input's shape as the importer sees it."""
+    if (shape := site.held[site.node.operand(index)].shape) is None:
+        raise UnknownError(f"the shape of input {index} of {site.node.name} is unknown")
+    return shape

@@ -1,0 +1,60 @@
+from ....config.profile import Operator
+from ...converter import ConverterRule, defect, dtype_name, is_fed, numbers
+from ...rule import Problem
+from ...site import Site
+
+_INDICES = {
+    "GatherElements": (1, "gather-elements-misreads-negative-index"),
+    "GatherND": (1, "gather-nd-misreads-negative-index"),
+    "ScatterND": (1, "scatter-nd-misreads-negative-index"),
+    "OneHot": (0, "one-hot-misreads-negative-index"),
+    "SequenceInsert": (2, "sequence-insert-misreads-negative-index"),
+}
+
+
+class NegativeIndex(ConverterRule):
+    """TVM does not count a negative index from the end as ONNX does.
+
+    ## Why it matters
+
+    `SequenceInsert` at a negative position inserts one place too late. In TVM 0.26, `GatherElements`,
+    `GatherND`, `ScatterND` and `OneHot` use a negative index as it is, and so read or write outside the
+    row.
+
+    It is an error if the indices are constants and one is negative, and a warning if the caller supplies
+    them. Indices that the model computes are taken not to be negative.
+
+    ## Example
+
+    ```
+    y = SequenceInsert(parts, x, minus_one)
+    ```
+
+    ## What to do
+
+    Add the size of the axis to each negative index.
+    """
+
+    code = "NUM007"
+    ops = _INDICES
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        index, name = _INDICES[node.op]
+        if not site.profile.has(name):
+            return None
+        indices, help = node.operand(index), "add the size of the axis to negative indices"
+        if is_fed(indices):
+            if node.op == "SequenceInsert" or dtype_name(indices.dtype).startswith("u"):
+                return None
+            return defect(
+                site,
+                name,
+                f"if {indices.name} holds a negative index, TVM's {node.op} misreads it",
+                help,
+                index,
+                "warning",
+            )
+        if (lowest := min(numbers(indices), default=0)) >= 0:
+            return None
+        return defect(site, name, f"TVM misreads the negative index {lowest:g} of {node.op}", help, index)

@@ -1,0 +1,47 @@
+from ....config.profile import Operator
+from ....graph.dims import product, shape_text
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class PartialScatter(ConverterRule):
+    """TVM scatters to the wrong places when the indices are smaller than the data.
+
+    ## Why it matters
+
+    The kernel numbers the positions before the axis, and those after it, in the shape of the indices, and
+    uses those numbers in the data. They agree only if the two shapes do, or if the axes that differ are the
+    first of their group to be longer than 1.
+
+    ## Example
+
+    ```
+    y = ScatterElements(x, indices, updates)  # x is [3,4,2], indices is [1,3,1]
+    ```
+
+    ## What to do
+
+    Run with `--fix`, or use `ScatterND` with the full coordinates of each update.
+    """
+
+    code = "NUM008"
+    ops = ("Scatter", "ScatterElements")
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        data, indices = node.operand(0).dims, node.operand(1).dims
+        axis = node.attribute("axis") % len(data)
+        for group in (range(axis), range(axis + 1, len(data))):
+            # Sizes that merely have different names are usually equal.
+            for at in group:
+                is_smaller = site.sizes.at_most(indices[at] + 1, data[at]) or (indices[at] == 1 != data[at])
+                if is_smaller and product(indices[group.start : at]) != 1:
+                    message = f"TVM misplaces updates, since the indices {shape_text(indices)} do not span the data {shape_text(data)}"
+                    name = (
+                        "scatter-needs-full-indices"
+                        if node.op == "Scatter"
+                        else "scatter-elements-needs-full-indices"
+                    )
+                    return defect(site, name, message, "use ScatterND with full coordinates", 1)
+        return None

@@ -1,0 +1,35 @@
+from ....config.profile import WRONG_RESULTS, Operator
+from ...converter import ConverterRule, is_only_cast, output_name
+from ...rule import Effect, Problem
+from ...site import Site
+
+
+class PlaceholderOutput(ConverterRule):
+    """The model uses an optional output for which TVM gives a placeholder.
+
+    ## Why it matters
+
+    The converter fills the output with something only to have the right count: a zero for the mean of
+    `LayerNormalization`, and floats for the mask of `Dropout`. Unused, such outputs do no harm.
+
+    ## Example
+
+    ```
+    y, mean = LayerNormalization(x, scale)
+    ```
+
+    ## What to do
+
+    Run with `--fix`, or compute the value separately, as with `ReduceMean`.
+    """
+
+    code = "NUM002"
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        for index, value in enumerate(node.outputs if operator.outputs else ()):
+            fault = operator.outputs.get(name := output_name(node, index))
+            if fault in WRONG_RESULTS and value.is_used and not (fault == "dtype" and is_only_cast(value)):
+                message = f"TVM gives a placeholder for the {name} of {node.op}"
+                return Problem(message, "compute it with other operators", Effect.RESULT)
+        return None

@@ -1,0 +1,40 @@
+from ....config.profile import Operator
+from ....graph.dims import ceil_divide
+from ...converter import ConverterRule, defect, numbers
+from ...rule import Problem
+from ...site import Site
+
+
+class UnevenChunks(ConverterRule):
+    """TVM evens out the chunks of `SplitToSequence`.
+
+    ## Why it matters
+
+    ONNX cuts chunks of the given size and leaves the rest in the last. TVM keeps only their number, and
+    makes them as even as it can: 10 in chunks of 6 becomes 5 and 5.
+
+    ## Example
+
+    ```
+    parts = SplitToSequence(x, six)  # x is [10]
+    ```
+
+    ## What to do
+
+    Run with `--fix`, or list the length of each chunk.
+    """
+
+    code = "NUM009"
+    ops = ("SplitToSequence",)
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        if node.operand(1).rank != 0:
+            return None
+        extent, (chunk,) = node.operand(0).dims[node.attribute("axis")], numbers(node.operand(1))
+        if not isinstance(extent, int) or not 0 < chunk < extent:
+            return None
+        if (evened := ceil_divide(extent, ceil_divide(extent, chunk))) == chunk:
+            return None
+        message = f"TVM cuts {extent} into chunks of {evened}, not {chunk}"
+        return defect(site, "chunks-are-evened-out", message, "list the length of each chunk", 1)

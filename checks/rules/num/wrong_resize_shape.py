@@ -1,0 +1,65 @@
+from ....config.profile import Operator
+from ....graph.dims import Dim
+from ....graph.inference.shapes import axes_of, entries, resize_scales
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class WrongResizeShape(ConverterRule):
+    """TVM resizes other axes, or to other sizes, than the node asks for.
+
+    ## Why it matters
+
+    The converter assumes that `scales` or `sizes` lists every axis in order, and never resizes the first
+    two. It ignores `axes` and `keep_aspect_ratio_policy`. A channels-last image comes out resized in width
+    only.
+
+    ## Example
+
+    ```
+    y = Resize(x, "", scales)  # x is [N,H,W,C], scales is [1,2,2,1]
+    ```
+
+    ## What to do
+
+    Run with `--fix`. Otherwise `Transpose` the resized axes to the end, and list the final size or scale of
+    every axis.
+    """
+
+    code = "NUM005"
+    ops = ("Resize", "Upsample")
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        shape, by_size = node.operand(0).dims, node.input(3) is not None
+        given = entries(node.operand(3)) if by_size else resize_scales(node)
+        axes = axes_of(node, len(shape)) or range(len(shape))
+        help = "drop axes, and list the scales or sizes of every axis in order"
+        if len(axes) < len(shape):
+            return defect(site, "resize-refuses-fewer-axes", "TVM cannot compile Resize with axes", help)
+        in_order = [given[axes.index(axis)] for axis in range(len(shape))]
+        if in_order[2:] != given[2:]:
+            return defect(site, "resize-ignores-axes", f"TVM ignores axes={list(axes)} on Resize", help)
+        if (
+            by_size
+            and node.attribute("keep_aspect_ratio_policy", "stretch") != "stretch"
+            and _is_stretched(shape, in_order)
+        ):
+            message = "TVM ignores the keep_aspect_ratio_policy of Resize"
+            return defect(site, "resize-ignores-aspect-ratio", message, "give the final sizes")
+        for axis, (old, new) in enumerate(zip(shape[:2], in_order, strict=False)):
+            # A symbolic size beside a constant one is the one that the model was traced with.
+            if new is not None and (isinstance(old - new, int) and old != new if by_size else new != 1):
+                name = (
+                    "resize-keeps-first-two-axes"
+                    if node.op == "Resize"
+                    else "upsample-refuses-first-two-axes"
+                )
+                message = f"TVM does not resize axis {axis}, which it takes for the batch or the channels"
+                return defect(site, name, message, "Transpose the resized axes to the end, and back")
+        return None
+
+
+def _is_stretched(old: tuple[Dim, ...], new: list) -> bool:
+    return None not in new and any(a * new[0] != b * old[0] for a, b in zip(old, new, strict=True))

@@ -1,0 +1,39 @@
+from ....config.profile import Operator
+from ....graph.dims import shape_text
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class AttentionMask(ConverterRule):
+    """TVM cannot apply this mask in `com.microsoft.Attention`.
+
+    ## Why it matters
+
+    The converter takes a mask only as `[batch, length]` or `[batch, length, length]`, and gives it the rank
+    that Relax needs only when there is an attention bias too. Models from ONNX Runtime's transformer
+    optimiser have a mask and no bias.
+
+    ## Example
+
+    ```
+    y = com.microsoft.Attention<num_heads=2>(x, weights, bias, mask)
+    ```
+
+    ## What to do
+
+    Use the model as it was exported, before its attention was fused.
+    """
+
+    code = "OPS017"
+    ops = ("Attention",)
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node, help = site.node, "use the model from before ONNX Runtime's optimiser fused its attention"
+        if (mask := node.input(3)) is None:
+            return None
+        if len(mask.dims) not in (2, 3):
+            message = f"TVM cannot apply an Attention mask of shape {shape_text(mask.dims)}"
+            return defect(site, "attention-refuses-mask-lengths", message, help, 3)
+        message = "TVM can apply the mask of Attention only together with an attention bias"
+        return None if node.input(5) else defect(site, "attention-mask-needs-bias", message, help, 3)

@@ -1,0 +1,41 @@
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+
+class ForeignOperator(NodeRule):
+    """TVM would take the operator for another one of the same name.
+
+    ## Why it matters
+
+    The importer picks a converter by the operator's name and ignores its domain. A custom `Gelu` silently
+    becomes the standard one, and the standard `Attention` of opset 23 goes to the converter for
+    `com.microsoft.Attention`, which refuses it. Operators of `com.microsoft` that equal their standard
+    namesakes are fine.
+
+    ## Example
+
+    ```
+    y = Attention(q, k, v)
+    ```
+
+    ## What to do
+
+    Run with `--fix` to expand a standard operator. Replace a custom one with the standard operators that
+    compute it.
+    """
+
+    code = "OPS002"
+
+    def check(self, site: Site) -> Problem | None:
+        node = site.node
+        operator = site.profile.operator(node.op)
+        if operator is None or node.domain in operator.domains:
+            return None
+        ours, theirs = (
+            f"{domain or 'the standard'} {node.op}" for domain in (node.domain, operator.domains[0])
+        )
+        return Problem(
+            f"TVM ignores domains, and would convert {ours} as {theirs}",
+            "write it with simpler standard operators",
+            Effect.RESULT if node.domain else Effect.IMPORT,
+        )

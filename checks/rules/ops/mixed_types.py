@@ -1,0 +1,53 @@
+from onnx import TensorProto
+
+from ....config.profile import Operator
+from ...converter import ConverterRule, defect, dtype_name
+from ...rule import Problem
+from ...site import Site
+
+_DEFECTS = {
+    "Pow": "pow-needs-one-type",
+    "BatchNormalization": "batch-norm-needs-one-type",
+    "RMSNormalization": "rms-norm-needs-one-type",
+    "EyeLike": "eye-like-needs-one-type",
+}
+
+
+class MixedTypes(ConverterRule):
+    """ONNX lets the operator mix element types, but TVM needs one.
+
+    ## Why it matters
+
+    Relax never converts types by itself. PyTorch writes `x ** 2` with an integer exponent, and mixed-
+    precision models keep their normalisation weights in another type than their data.
+
+    ## Example
+
+    ```
+    y = Pow(x, n)  # x is float, n is int64
+    ```
+
+    ## What to do
+
+    Run with `--fix`, or `Cast` the inputs to one type.
+    """
+
+    code = "OPS011"
+    ops = _DEFECTS
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        dtypes = [value.dtype for value in (*node.operands, node.outputs[0])]
+        if len(set(dtypes)) == 1 or not all(dtypes):
+            return None
+        # The one mixture that a converter casts away itself.
+        is_widened = dtypes[0] == dtypes[-1] == TensorProto.FLOAT16 and set(dtypes[1:]) <= {
+            TensorProto.FLOAT16,
+            TensorProto.FLOAT,
+        }
+        if is_widened and node.op == "BatchNormalization":
+            return None
+        names = " and ".join(dict.fromkeys(map(dtype_name, dtypes)))
+        return defect(
+            site, _DEFECTS[node.op], f"TVM cannot mix {names} in {node.op}", "Cast them to one type"
+        )

@@ -1,0 +1,47 @@
+from ....config.profile import Operator
+from ....graph.inference.shapes import entries
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class SinglePixel(ConverterRule):
+    """Corners are to be aligned along an axis of one pixel.
+
+    ## Why it matters
+
+    To align corners, TVM divides by the axis's size less one. ONNX has a separate case for a size of 1; TVM
+    stops at the division by zero.
+
+    ## Example
+
+    ```
+    y = Resize<coordinate_transformation_mode="align_corners">(x, "", "", sizes)  # to [1,3,1,1]
+    ```
+
+    ## What to do
+
+    Take the first pixel with `Slice`, which is what aligning its corners means, or do not align corners.
+    """
+
+    code = "OPS016"
+    ops = ("Resize", "GridSample", "AffineGrid")
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        if node.op == "Resize":
+            aligns = node.attribute("coordinate_transformation_mode") in (
+                "align_corners",
+                "tf_crop_and_resize",
+            )
+            name, sizes = "resize-divides-by-one-pixel", node.outputs[0].dims[2:]
+        elif node.op == "GridSample":
+            aligns = node.attribute("align_corners") and node.attribute("padding_mode") == "reflection"
+            name, sizes = "grid-sample-divides-by-one-pixel", node.operand(0).dims[2:]
+        else:
+            aligns = node.attribute("align_corners")
+            name, sizes = "affine-grid-divides-by-one-pixel", entries(node.operand(1))[2:]
+        if not aligns or 1 not in sizes:
+            return None
+        message = f"TVM cannot align the corners of an axis of one pixel in {node.op}"
+        return defect(site, name, message, "treat that axis separately, or do not align corners")

@@ -1,0 +1,34 @@
+from ....config.profile import FAILURES, Operator
+from ...converter import ConverterRule, attribute_fault, effect_of
+from ...rule import Problem
+from ...site import Site
+
+
+class UnsupportedAttribute(ConverterRule):
+    """TVM refuses the attribute, or this value of it.
+
+    ## Why it matters
+
+    Converters cover only part of their operators. `Constant` takes only `value`, quantisation takes no
+    `block_size`, and `TopK` must be `sorted`.
+
+    ## Example
+
+    ```
+    y = Constant<value_ints=[1, 2]>()
+    ```
+
+    ## What to do
+
+    Run with `--fix`, which respells many of these. Otherwise export without the feature that needs the
+    attribute.
+    """
+
+    code = "OPS007"
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        if found := attribute_fault(site, operator, FAILURES):
+            attribute, fault = found
+            message = f"TVM cannot compile {site.node.op} with {attribute}"
+            return Problem(message, "express the same without that attribute", effect_of(fault))
+        return None

@@ -1,0 +1,63 @@
+from ....config.profile import FAILURES, Operator
+from ....graph.inference.shapes import axes_of
+from ....graph.node import Node
+from ...converter import ConverterRule, defect, effect_of
+from ...rule import Problem
+from ...site import Site
+
+_MOST_INPUTS = 9
+
+
+class UnsupportedInput(ConverterRule):
+    """TVM refuses an optional input, or needs one that is left out.
+
+    ## Why it matters
+
+    Converters do not cover every combination of optional inputs. `MaxUnpool` cannot take `output_shape`,
+    `SkipLayerNormalization` needs both its biases, and `Resize` takes an empty `scales` beside `sizes` for
+    a conflict, though opsets 11 and 12 require it.
+
+    ## Example
+
+    ```
+    y = Resize(x, roi, empty_scales, sizes)
+    ```
+
+    ## What to do
+
+    Run with `--fix`. Otherwise give a missing input its default value, or export without the feature that
+    needs the extra one.
+    """
+
+    code = "OPS009"
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        if node.op == "Resize" and node.input(2) and node.input(3):
+            message = "TVM cannot take an empty tensor in place of the scales or sizes of Resize"
+            return defect(site, "resize-refuses-empty-scales", message, "export at opset 13 or later", 2)
+        if node.op == "Pad" and node.opset == 18 and node.input(3) and not _pads_all_in_order(node):
+            message = "TVM ignores the axes of Pad at opset 18"
+            return defect(site, "pad-18-ignores-axes", message, "list the pads for every axis", 3)
+        for index in range(_MOST_INPUTS if operator.given or operator.omitted or operator.blank else 0):
+            name, is_given = node.input_name(index), node.input(index) is not None
+            facts = (
+                operator.given
+                if is_given
+                else operator.blank
+                if index < len(node.inputs)
+                else operator.omitted
+            )
+            if (fault := facts.get(name)) in FAILURES and (index == 0 or name != node.input_name(index - 1)):
+                return Problem(
+                    f"TVM cannot compile {node.op} {'with' if is_given else 'without'} its optional {name}",
+                    "express the same without it" if is_given else "give it its default value",
+                    effect_of(fault),
+                    index if is_given else None,
+                )
+        return None
+
+
+def _pads_all_in_order(node: Node) -> bool:
+    rank = len(node.operand(0).dims)
+    return axes_of(node, rank) == list(range(rank))

@@ -1,0 +1,54 @@
+from collections.abc import Callable
+
+from ....config.profile import Operator
+from ....graph.node import Node
+from ...converter import ConverterRule, defect, effect_of
+from ...rule import Problem
+from ...site import Site
+
+# Ranks that fail only with certain attributes or outputs.
+_CONDITIONS: dict[str, tuple[str, Callable[[Node, int], bool]]] = {
+    "Gemm": (
+        "gemm-transposes-only-matrices",
+        lambda node, rank: any(
+            node.attribute(f"trans{name}") and node.operand(at).rank != 2 for at, name in enumerate("AB")
+        ),
+    ),
+    "Unique": (
+        "unique-inverse-keeps-rank",
+        lambda node, rank: rank != 1 and len(node.outputs) > 2 and "axis" not in node.attributes,
+    ),
+    "RMSNormalization": ("rms-norm-refuses-all-axes", lambda node, rank: node.attribute("axis") % rank == 0),
+}
+
+
+class UnsupportedRank(ConverterRule):
+    """TVM cannot compile the operator for a tensor of this rank.
+
+    ## Why it matters
+
+    Relax has separate operators for one, two and three spatial axes, and some converters assume one layout.
+    `Resize` of a matrix is refused, as is `PRelu` of a scalar.
+
+    ## Example
+
+    ```
+    y = Resize(matrix, "", scales)
+    ```
+
+    ## What to do
+
+    `Unsqueeze` or `Reshape` the input to a rank that works, and reshape the result back.
+    """
+
+    code = "OPS006"
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        rank = len(node.operand(0).dims) if operator.ranks or node.op in _CONDITIONS else 0
+        message = f"TVM cannot compile this {node.op} for a tensor of rank {rank}"
+        help = "reshape the input to another rank, and the result back"
+        if fault := operator.ranks.get(rank):
+            return Problem(message, help, effect_of(fault), 0)
+        name, applies = _CONDITIONS.get(node.op, (None, None))
+        return defect(site, name, message, help, 0) if name and applies and applies(node, rank) else None

@@ -1,0 +1,15 @@
+"""The axes that an operator adds up, or otherwise reduces."""
+
+from ..graph.dims import Shape
+from ..graph.inference.shapes import reduced_axes
+from ..graph.node import Node
+
+
+def summed_dims(node: Node) -> Shape:
+    """Their sizes, whose product is the number of terms in each element of the result."""
+    shape = node.operand(0).dims
+    if node.op.startswith("Reduce"):
+        return tuple(shape[axis] for axis in reduced_axes(node))
+    if node.op in ("MatMul", "Gemm"):
+        return (shape[-2 if node.attribute("transA") else -1],)
+    return node.operand(1).dims[1:] if node.op == "Conv" else shape[2:]
