@@ -53,12 +53,12 @@ def matches(name: str, pattern: str) -> bool:
 
 def relative_path(file: Path, folder: Path) -> Path:
     """Links among the folders are followed, but a model that is itself a link keeps its name."""
-    return Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve()))
+    return Path(os.path.relpath(Path(os.path.realpath(file.parent), file.name), os.path.realpath(folder)))
 
 
 def find_file(folder: Path) -> SettingsFile | None:
     """The nearest settings in or above a folder."""
-    folder = folder.resolve()
+    folder = Path(os.path.realpath(folder))
     for candidate in (above / name for above in (folder, *folder.parents) for name in NAMES):
         if os.access(candidate, os.F_OK) and (found := _read(candidate)):
             return found

@@ -1,6 +1,7 @@
 """Turns what people write, in a file, a flag or a call, into checked values for `Settings`."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -78,7 +79,8 @@ def whole(value: Any) -> int:
 
 
 def path(value: Any) -> Path:
-    return Path(value if isinstance(value, PathLike) else text(value)).expanduser()
+    """No shell expands the `~` in `--report=html=~/r.html`. pathlib would raise on a file called `~draft`."""
+    return Path(os.path.expanduser(value if isinstance(value, PathLike) else text(value)))  # noqa: PTH111
 
 
 def release(value: Any) -> str:

@@ -1,6 +1,5 @@
 """The entry point: parses the command line, and turns every way of ending into an exit status."""
 
-import sys
 from collections.abc import Sequence
 
 from .arguments import parser
@@ -19,8 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with process.prepared():
             return run(given)
     except KeyboardInterrupt:
-        print("onnxlint: interrupted", file=sys.stderr)
+        process.tell("onnxlint: interrupted")
         return INTERRUPTED
     except Exception as error:
-        print(f"onnxlint: error: {describe(error)}", file=sys.stderr)
+        process.tell(f"onnxlint: error: {describe(error)}")
         return 2

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from ..config import schema
 from ..config.settings import SettingsError
 from .arguments import FORMATS
-from .process import write_stdout
-from .untrusted import printable
+from .process import tell, write_stdout
 
 _format = schema.one_of(*FORMATS)
 
@@ -46,7 +45,7 @@ def _check(request: _Request) -> int:
     write_stdout(formats.render(request.format, report, colour=formats.wants_colour(sys.stdout)))
     if request.format != "text" or not sys.stdout.isatty():
         for model in filter(lambda model: model.error, models):
-            print(printable(f"onnxlint: error: {model.path}: {model.error}"), file=sys.stderr)
+            tell(f"onnxlint: error: {model.path}: {model.error}")
     outputs.write_all({file: formats.render(name, report) for name, file in request.reports})
     if request.format == "github":
         outputs.append_job_summary(report)

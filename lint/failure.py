@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 from ..config.settings import SettingsError
-from .untrusted import printable
 
 
 def describe(error: Exception) -> str:
     if isinstance(error, SettingsError):
-        return printable(str(error))
+        return str(error)
     if isinstance(error, MemoryError):
         return "onnxlint ran out of memory"
     import traceback
@@ -17,7 +16,7 @@ def describe(error: Exception) -> str:
     if os.environ.get("ONNXLINT_TRACEBACK"):
         traceback.print_exception(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return printable(
+    return (
         f"onnxlint itself failed with {type(error).__name__}: {str(error)[:300]} "
         f"({Path(place.filename).name}:{place.lineno}); "
         "please report this, with the output of a run with ONNXLINT_TRACEBACK=1"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..config.settings import SettingsError
+from ..graph.storage import real
 from . import formats
 from .planning import SUFFIXES, Job, Planner
 from .report import ModelReport, Report
@@ -16,11 +17,11 @@ def check_destinations(reports: Sequence[Path], jobs: Sequence[Job]) -> None:
     if not reports:
         return
     read = (file for job in jobs for file in (job.path, job.settings.baseline, *job.settings.inputs) if file)
-    taken = {file.resolve() for file in read}
+    taken = {real(file) for file in read}
     for file in reports:
-        if file.resolve() in taken or file.suffix.lower() in SUFFIXES:
+        if real(file) in taken or file.suffix.lower() in SUFFIXES:
             raise SettingsError(f"--report would overwrite {file}; give each report a file of its own")
-        taken.add(file.resolve())
+        taken.add(real(file))
         existing = next(path for path in (file, *file.absolute().parents) if os.access(path, os.F_OK))
         if existing.is_dir() == (existing is file):
             raise SettingsError(
@@ -71,11 +72,13 @@ def _write(file: Path, data: bytes) -> None:
     if file.exists() and not file.is_file():  # A pipe or a device cannot be replaced.
         file.write_bytes(data)
         return
-    file = file.resolve()
+    file = real(file)
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         draft.write_bytes(data)
+        if file.exists():
+            draft.chmod(file.stat().st_mode)
         draft.replace(file)
     finally:
         with suppress(OSError):

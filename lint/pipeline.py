@@ -108,6 +108,8 @@ class Pipeline:
     def _fix(self, original: Model, known: list[Finding], target: Target) -> tuple[Model, list[Finding]]:
         from .fixing import fix_model
 
+        if self.settings.until != "lint":
+            self.progress("fix")
         outcome = fix_model(original, known, target, self.settings)
         self.details |= {
             "fixed_path": outcome.path,

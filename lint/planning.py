@@ -1,5 +1,6 @@
 """Works out what a run is to do, and refuses wrong usage before any model is read."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +11,7 @@ from ..config import files, schema
 from ..config.files import SettingsFile
 from ..config.schema import Layer
 from ..config.settings import Settings, SettingsError
-from ..graph import provenance
+from ..graph import provenance, storage
 from . import selection
 from .baseline import Baseline, Entry
 
@@ -43,7 +44,7 @@ class Planner:
         found: dict[Path, Path] = {}
         for model in (model for path in paths for model in self._models(path)):
             if not (force_exclude and self._is_excluded(model)):
-                found.setdefault(model.parent.resolve() / model.name, model)
+                found.setdefault(storage.real(model.parent) / model.name, model)
         if self.flags.get("fix") and not self.flags.keys() & {"output", "in_place", "diff"}:
             for source in list(found):  # An earlier result is about to be made again, and reported on.
                 found.pop(provenance.side_path(source), None)
@@ -72,7 +73,7 @@ class Planner:
         return self._file_for(model.parent).excludes(model)
 
     def _models(self, path: Path) -> list[Path]:
-        if not path.is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112 (a path that cannot be looked at is a finding)
             return [path]
         if models := [model for model in _search(path) if not self._is_excluded(model)]:
             return models

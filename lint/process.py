@@ -7,8 +7,10 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from ..config.settings import SettingsError
+from .untrusted import log_line
 
 
 @contextmanager
@@ -29,10 +31,20 @@ def prepared() -> Iterator[None]:
 
 def write_stdout(text: str) -> None:
     """A reader that has seen enough, such as `head`, changes neither the work nor the exit status."""
+    if (error := _write(sys.stdout, text)) and not isinstance(error, BrokenPipeError):
+        raise SettingsError(f"cannot write to stdout: {error.strerror}")
+
+
+def tell(line: str) -> None:
+    """On stderr, which may be closed as well."""
+    _write(sys.stderr, f"{log_line(line)}\n")
+
+
+def _write(stream: TextIO, text: str) -> OSError | None:
     try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        stream.write(text)
+        stream.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
-        if not isinstance(error, BrokenPipeError):
-            raise SettingsError(f"cannot write to stdout: {error.strerror}") from None
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # Python flushes again at exit.
+        return error
+    return None

@@ -1,12 +1,12 @@
 """Says on stderr which long stage is running: a spinner in a terminal, a line for each in a log."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from .process import tell
 from .untrusted import log_line
 
 
@@ -24,11 +24,11 @@ def shown(model: Path, *, animate: bool) -> Iterator[Callable[[str], None]]:
             return stack.enter_context(display), display.add_task("", total=None)
 
         def show(activity: str) -> None:
-            line = log_line(f"{model}: {activity}...")
+            line = f"{model}: {activity}..."
             if animate:
                 display, task = spinner()
-                display.update(task, description=line)
+                display.update(task, description=log_line(line))
             else:
-                print(line, file=sys.stderr, flush=True)
+                tell(line)
 
         yield show

@@ -58,9 +58,11 @@ def test_diff_writes_nothing():
 def test_an_unreadable_model_is_a_finding_that_no_setting_hides():
     write("a.onnx", "<html>")
     write("b.onnx", chain("n"))
-    run = lint("a.onnx", "absent.onnx", "b.onnx", "--ignore", "ALL")
+    Path("loop").symlink_to("loop")
+    bad = ["a.onnx", "absent.onnx", "loop", "loop/a.onnx", "long" * 100]
+    run = lint(*bad, "b.onnx", "--ignore", "ALL", "--report", "sarif=r.sarif")
     assert run.status == 1
-    assert [model["verdict"] for model in run.models] == ["failed", "failed", "passed"]
+    assert [model["verdict"] for model in run.models] == ["failed"] * len(bad) + ["passed"]
     assert run.models[0]["findings"][0]["code"].startswith("MOD")
 
 

@@ -41,8 +41,9 @@ def page(visit):
 
 def test_failures_come_first_with_pictures_of_before_and_after(page):
     assert page.locator(".verdict").all_inner_texts() == ["failed", "passed", "passed"]
-    before, after = page.locator(".finding[open] figure").all()
+    before, after = page.locator(".finding[open]").first.locator("figure").all()
     assert before.locator(".op").all_text_contents()[-2:] == ["Shape", "Resize"]
+    assert before.locator(".cause .op").text_content() == "Shape"
     assert "shape" in before.locator(".form").all_text_contents()
     assert "Gather" in after.locator(".op").all_text_contents()
     assert after.is_visible()
@@ -63,7 +64,7 @@ def test_filters(page):
 
 
 def test_a_finding_links_to_its_rule(page):
-    page.locator(".finding[open] a").click()
+    page.locator(".finding[open] a").first.click()
     assert page.locator(".rule[open]").get_by_role("heading", name="What to do").is_visible()
 
 

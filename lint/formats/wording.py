@@ -24,14 +24,8 @@ def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
             message = message.replace(name, "") if len(name) > 3 else message
         # A finding about the whole model has no node to be listed by, so its message must be shown.
         gist = re.sub(r"\d+", "", message + finding.help) if finding.node else finding.message
-        key = (
-            finding.code,
-            finding.severity,
-            finding.op,
-            finding.input,
-            gist,
-            finding.fix and finding.fix.safety,
-        )
+        advice = finding.notes, finding.fix and finding.fix.safety
+        key = finding.code, label(finding), finding.op, finding.input, gist, advice
         found.setdefault(key, []).append(finding)
     return sorted(found.values(), key=lambda group: group[0].severity != "error")
 
@@ -68,6 +62,9 @@ def chain(steps: Sequence[Step]) -> list[str]:
 
 
 def remarks(finding: Finding) -> Iterator[str]:
+    places = (finding.node, *(step.node or step.value for step in finding.chain))
+    if finding.cause and finding.cause not in places:
+        yield f"cause: {finding.cause}"
     if finding.consequence:
         yield finding.consequence
     yield from (f"note: {note}" for note in finding.notes)
