@@ -7,9 +7,11 @@ from ..graph.inference import infer
 from ..graph.model import Model
 from ..graph.node import Graph, Node, Value
 from ..graph.origin import origin_of
+from ..graph.sizes import Sizes
 from .chain import trace
 from .finding import Finding
 from .forecast.forecast import Forecast
+from .forecast.held import Form
 from .inspector import Inspector
 from .rule import Effect, ModelRule, Problem, Rule
 from .site import Site, Subject, Target
@@ -26,10 +28,12 @@ def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | 
     graph = graph or infer(model)
     forecast, inspector = Forecast(target.profile, target.keep_params), Inspector(rules)
     subject = Subject(model, graph, target, forecast.held)
+    forecast.enter_model(model, graph.inputs, graph.initializers)
     live = graph.live_nodes()
     at_nodes = [
         (rule, problem, site.node)
-        for site in _sites(graph, forecast, target, is_main=True)
+        for node in graph.nodes
+        for site in sites_of(node, graph.sizes, forecast, target)
         for rule, problem in inspector.problems(site)
         # TVM imports every node, but drops the unused ones before it builds.
         if problem.effect == Effect.IMPORT or site.node in live
@@ -44,13 +48,13 @@ def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | 
     return Analysis(list(findings.values()), subject)
 
 
-def _sites(graph: Graph, forecast: Forecast, target: Target, is_main: bool) -> Iterator[Site]:
-    forecast.enter(graph.inputs, graph.initializers, is_main)
-    for node in graph.nodes:
-        for subgraph in node.subgraphs.values():
-            yield from _sites(subgraph, forecast, target, is_main=False)
-        blocker = forecast.convert(node)
-        yield Site(node, graph.sizes, target, forecast.held, blocker)
+def sites_of(node: Node, sizes: Sizes, forecast: Forecast, target: Target) -> Iterator[Site]:
+    """Forecasts a node: first the nodes of its subgraphs, and last the node itself."""
+    for subgraph in node.subgraphs.values():
+        forecast.enter(subgraph.inputs, subgraph.initializers, Form.CONSTANT)
+        for inner in subgraph.nodes:
+            yield from sites_of(inner, sizes, forecast, target)
+    yield Site(node, sizes, target, forecast.held, forecast.convert(node))
 
 
 def _finding(rule: Rule, problem: Problem, node: Node | None, subject: Subject) -> Finding:

@@ -30,6 +30,8 @@ class Value:
     is_initializer: bool = False
     overridable: Value | None = field(default=None, repr=False)
     """An initializer that callers may override, if what is known here rests on its default."""
+    declared_shape: Shape | None = None
+    """A graph input's shape, before the graph's demands have simplified it."""
     is_output: bool = False
     """Whether a graph or subgraph returns it."""
     read: Callable[[], np.ndarray] | None = None

@@ -112,7 +112,8 @@ class Sizes(Arithmetic):
         if name not in self._free:
             self._free.add(name)
             self.bounds.lowest[name] = 0 if may_be_empty else 1
-        return self.fresh(name)
+            self.fresh(name)
+        return dims.symbol(name)
 
     def is_free(self, name: str) -> bool:
         return name in self._free

@@ -8,13 +8,14 @@ from ...config.profile import Profile
 from ...graph import dims
 from ...graph.inference import shapes
 from ...graph.inference.scope import NO_ANSWER
+from ...graph.model import Model
 from ...graph.node import FUNCTION_BODY, Node, Value
 from ..rule import Effect
 from . import chains, containers, resizing, scalars  # noqa: F401  (they register the transfers)
 from .conversion import TRANSFERS, Conversion
 from .diagnosis import diagnose
 from .held import Blocker, Form, Held, Trouble
-from .inputs import parameter_name
+from .inputs import input_shapes, parameter_name
 
 # An extra leading axis of size 1 makes no difference to these.
 _IGNORE_RANK = frozenset(
@@ -30,14 +31,15 @@ class Forecast:
         self.held: dict[Value, Held] = {}
         self._looked_up: list[Value] = []
 
-    def enter(self, inputs: list[Value], initializers: list[Value], is_main: bool) -> None:
-        """Inputs get the sizes that they declare: a name that the importer misreads has its own finding."""
+    def enter_model(self, model: Model, inputs: list[Value], initializers: list[Value]) -> None:
+        self.enter(inputs, initializers, Form.PARAMETER if self.keep_params else Form.CONSTANT)
+        for value, shape in input_shapes(model, inputs).items():
+            self.held[value].shape = shape
+
+    def enter(self, inputs: list[Value], initializers: list[Value], stored_as: Form) -> None:
         for value in inputs:
             self.held[value] = Held(Form.TENSOR if value.is_tensor else Form.SEQUENCE, value.shape)
-        for value in initializers:
-            self.held[value] = Held(
-                Form.PARAMETER if is_main and self.keep_params else Form.CONSTANT, value.shape
-            )
+        self.held.update((value, Held(stored_as, value.shape)) for value in initializers)
 
     def convert(self, node: Node) -> Blocker | None:
         """Forecasts the node's outputs. After a blocker they are as a fix would leave them."""

@@ -8,7 +8,8 @@ import onnx
 
 from ...config.profile import Profile
 from ...graph import dims
-from ...graph.dims import Dim
+from ...graph.dims import Dim, Shape
+from ...graph.model import Model
 from ...graph.node import Value
 from ..site import Subject
 
@@ -52,3 +53,19 @@ def declared_dimensions(subject: Subject) -> Iterator[tuple[Value, onnx.TensorSh
     for value in subject.graph.inputs:
         for dim, size in zip(declared[value.name], value.shape or (), strict=True):
             yield value, dim, size
+
+
+def input_shapes(model: Model, inputs: list[Value]) -> dict[Value, Shape]:
+    """As they are declared, whatever the graph demands. A name that is misread has its own finding."""
+    declared = {value.name: value.type.tensor_type.shape.dim for value in model.proto.graph.input}
+    shared: dict[Dim, Dim] = {}
+
+    def seen(dim: onnx.TensorShapeProto.Dimension, size: Dim) -> Dim:
+        parsed = None if dim.dim_param == "?" or isinstance(size, int) else parse_dimension(dim)
+        return shared.setdefault(parsed, size) if parsed and dims.as_atom(parsed) else size
+
+    return {
+        v: tuple(map(seen, declared[v.name], v.declared_shape))
+        for v in inputs
+        if v.declared_shape is not None
+    }

@@ -3,6 +3,7 @@
 from ...graph import dims
 from ...graph.dims import Dim
 from ...graph.inference import shapes
+from ..rule import Effect
 from .conversion import DATA, Conversion, transfer
 from .held import Blocker, Form, Held, Trouble
 from .relax_sizes import cancels
@@ -100,6 +101,12 @@ def _expand(step: Conversion) -> Held:
     if length < len(old):
         raise Blocker(Trouble.EXPAND_TARGET, 1)
     if form != Form.SHAPE:
+        # A run-time target is taken as it is, so a 1 in it cuts the input down.
+        true_sizes = zip(
+            step.node.operand(0).dims[::-1], shapes.entries(step.node.operand(1))[::-1], strict=False
+        )
+        if any(size == 1 != dim for dim, size in true_sizes):
+            step.accept(1, {Form.CONSTANT, Form.SHAPE}, Effect.RESULT)
         return step.all_invented()
     pairs = list(zip((1,) * (length - len(old)) + old, step.items(1), strict=True))
     # The converter compares both lists, and a number cannot be compared with a symbol.

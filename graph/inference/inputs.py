@@ -18,13 +18,16 @@ _OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
 }
 _LONGEST_FORMULA = 200
 
+NO_NAME = frozenset({"", "?", "-1", "None"})
+"""What exporters write for a dimension that is dynamic, without saying which others it equals."""
+
 
 def dimension_name(value: onnx.ValueInfoProto, axis: int) -> str | None:
     """The symbol for an input's axis; None if its size is fixed. An unnamed axis has one of its own."""
     dim = value.type.tensor_type.shape.dim[axis]
     if dim.HasField("dim_value") and dim.dim_value >= 0:
         return None
-    return f"{value.name}[{axis}]" if dim.dim_param in ("", "?", "-1", "None") else dim.dim_param
+    return f"{value.name}[{axis}]" if dim.dim_param in NO_NAME else dim.dim_param
 
 
 def declare_inputs(graph: onnx.GraphProto, stored: set[str], sizes: Sizes) -> list[Value]:
@@ -44,17 +47,16 @@ def declare_inputs(graph: onnx.GraphProto, stored: set[str], sizes: Sizes) -> li
         return sizes.declare(name, name in caches) if (dim := _formula(name, known)) is None else dim
 
     values = []
-    for value in inputs:
-        tensor = value.type.tensor_type
-        shape = tuple(
-            size(name, d.dim_value) for name, d in zip(names[value.name], tensor.shape.dim, strict=True)
-        )
-        is_tensor = value.type.HasField("tensor_type")
+    for proto in inputs:
+        tensor = proto.type.tensor_type
         values.append(
-            Value(
-                value.name, tensor.elem_type, shape if tensor.HasField("shape") else None, is_tensor=is_tensor
-            )
+            value := Value(proto.name, tensor.elem_type, is_tensor=proto.type.HasField("tensor_type"))
         )
+        if tensor.HasField("shape"):
+            value.declared_shape = tuple(
+                map(size, names[proto.name], (dim.dim_value for dim in tensor.shape.dim))
+            )
+            value.shape = tuple(map(sizes.simplify, value.declared_shape))
     return values
 
 

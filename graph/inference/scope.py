@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import onnx
 
+from .. import protos
 from ..dims import Dim, Shape
 from ..inlining import call_attributes, instantiate
 from ..model import Model
@@ -65,7 +66,7 @@ class Scope:
     def __init__(self, model: Model, sizes: Sizes, parent: Scope | None = None) -> None:
         self.model, self.sizes = model, sizes
         self.values: MutableMapping[str, Value] = ChainMap({}, parent.values) if parent else {}
-        self.opsets = {_domain(opset.domain): opset.version for opset in model.proto.opset_import}
+        self.opsets = protos.opsets(model.proto)
         self.functions = {(f.domain, f.name, f.overload): f for f in model.proto.functions}
 
     def child(self) -> Scope:
@@ -104,7 +105,7 @@ class Scope:
         return outputs
 
     def add(self, proto: onnx.NodeProto) -> Node:
-        domain = _domain(proto.domain)
+        domain = protos.domain_of(proto)
         inputs = [self.values[name] if name else None for name in proto.input]
         attributes = {a.name: decode_attribute(a) for a in proto.attribute}
         node = Node(proto, proto.op_type, domain, self.opsets.get(domain, 1), inputs, [], attributes)
@@ -196,7 +197,7 @@ class Scope:
             function.node, names, f"{node.name}/".__add__, call_attributes(node.proto, function)
         )
         scope = self.child()
-        scope.opsets |= {_domain(opset.domain): opset.version for opset in function.opset_import}
+        scope.opsets |= protos.opsets(function)
         nodes = [scope.add(proto) for proto in body]
         results = scope.leave(names[name] for name in function.output)
         node.subgraphs[FUNCTION_BODY] = Graph([], [], nodes, results, self.sizes)
@@ -243,7 +244,3 @@ def _may_shape(value: Value, node: Node) -> bool:
         or node.op in ("Resize", "Upsample", "Range", "If")
         or node.outputs[0].contents is not None
     )
-
-
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name

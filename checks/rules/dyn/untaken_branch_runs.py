@@ -46,20 +46,19 @@ class UntakenBranchRuns(NodeRule):
 
 
 def guarded_nodes(node: Node, branch: Graph) -> list[Node]:
-    """Those that crash on a bad second input, where the condition is computed from that input."""
+    """Divisions by an integer from outside the branch, and lookups by an index that the condition tests."""
     tested: set[Value] = set()
     pending = [node.operand(0)]
     while pending and len(tested) < _MOST_TESTED:
-        if (value := pending.pop()) not in tested and not value.is_static:
+        if (value := pending.pop()) not in tested:
             tested.add(value)
             pending += value.producer.operands if value.producer and value.producer.op != "Shape" else []
-    return [
-        inner
-        for inner in branch.nodes
-        if inner.op in ("Div", "Mod", "Gather")
-        and inner.operand(1) in tested
-        and inner.operand(1).numpy_dtype.kind in "iu"
-    ]
+
+    def is_guarded(inner: Node, value: Value) -> bool:
+        is_data = value.contents is None and not value.is_static and value.numpy_dtype.kind in "iu"
+        return is_data and value.producer not in branch.nodes and (inner.op != "Gather" or value in tested)
+
+    return [n for n in branch.nodes if n.op in ("Div", "Mod", "Gather") and is_guarded(n, n.operand(1))]
 
 
 def _is_invalid(node: Node) -> bool:

@@ -73,4 +73,12 @@ def _misjudges_shapes(site: Site) -> bool:
         side.items or value.items or [] for side, value in zip(sides, site.node.operands, strict=True)
     )
     folded = [a == b and sides[0].form == sides[1].form for a, b in zip(first, second, strict=True)]
-    return folded != site.node.outputs[0].items
+    output = site.node.outputs[0]
+    if folded == output.items:
+        return False
+    # PyTorch replaces each -1 in the target of an Expand in this way, and TVM's Expand takes a -1 too.
+    readers = [
+        last for reader in output.consumers if reader.op == "Where" for last in reader.outputs[0].consumers
+    ]
+    only_expands = bool(readers) and all(reader.op == "Expand" for reader in readers)
+    return not (only_expands and output.items == [a == b == -1 for a, b in zip(first, second, strict=True)])

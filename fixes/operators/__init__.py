@@ -1,0 +1,1 @@
+"""Rewrites that turn what TVM lacks or gets wrong into what it gets right."""

@@ -1,0 +1,123 @@
+"""Applies fixes until nothing changes."""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+
+from ..checks.analysis import analyse
+from ..checks.forecast.forecast import Forecast
+from ..checks.inspector import Inspector
+from ..checks.registry import all_rules
+from ..checks.rule import Rule
+from ..checks.site import Target
+from ..graph import protos
+from ..graph.inference import Scope, infer
+from ..graph.model import Model
+from ..graph.node import Graph, UnknownError
+from . import upgrade
+from .interface import INTERFACE_FIXES
+from .rewrite import DeclinedError
+from .rewriter import Change, Pass, Rewriter
+from .tidy import drop_leftovers
+
+__all__ = ["Change", "Repair", "repair"]
+
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Repair:
+    model: Model
+    changes: list[Change]
+    """Empty if `model` is the one that was given."""
+    unfixed: set[str] = field(default_factory=set)
+    """The nodes whose findings remain."""
+    skipped_unsafe: bool = False
+    """Whether unsafe fixes might get further."""
+
+
+def repair(model: Model, target: Target, *, unsafe: bool = False, graph: Graph | None = None) -> Repair:
+    """`graph` is what `infer` gives for the model, for a caller who has it already."""
+    rules = [rule() for rule in all_rules() if not rule.opt_in]
+    analysis = analyse(model, target, rules, graph)
+    faults = [finding for finding in analysis.findings if finding.consequence]
+    untouched = Repair(model, [], {finding.node for finding in faults if finding.node})
+    if not faults:
+        return untouched
+    result = Repair(model, [])
+    for rule, (description, fix) in INTERFACE_FIXES.items():
+        if any(finding.code == rule.code for finding in faults):
+            subject = analyse(Model(protos.copy_of(result.model.proto), model.path), target, []).subject
+            with contextlib.suppress(DeclinedError):
+                fix(subject)
+                result = Repair(
+                    subject.model, [*result.changes, Change(None, rule.code, description, "safe")]
+                )
+    if untouched.unfixed or result.changes:
+        result = _in_a_fitting_opset(
+            result, target, rules, unsafe, None if result.changes else analysis.subject.graph
+        )
+    is_only_upgraded = all(change.op == _UPGRADE for change in result.changes)
+    if is_only_upgraded and not untouched.unfixed - result.unfixed:
+        return replace(untouched, skipped_unsafe=result.skipped_unsafe)
+    return result
+
+
+_UPGRADE = "opset"
+
+
+def _in_a_fitting_opset(
+    start: Repair, target: Target, rules: list[Rule], unsafe: bool, graph: Graph | None
+) -> Repair:
+    """Keeps the model's own opset if that is recent enough for every rewrite."""
+    own = upgrade.opset_of(start.model)
+    for opset in (upgrade.USUAL, upgrade.NEWEST):
+        with contextlib.suppress(upgrade.NewerOpsetError, DeclinedError, UnknownError):
+            if own >= opset:
+                return _rounds(start, target, rules, unsafe, graph, may_upgrade=own < upgrade.NEWEST)
+            change = Change(None, _UPGRADE, f"upgrade from opset {own} to {opset}", "safe")
+            upgraded = Repair(upgrade.upgrade(start.model, opset), [*start.changes, change])
+            return _rounds(upgraded, target, rules, unsafe, None, may_upgrade=opset < upgrade.NEWEST)
+    return _rounds(start, target, rules, unsafe, graph, may_upgrade=False)
+
+
+def _rounds(
+    start: Repair, target: Target, rules: list[Rule], unsafe: bool, graph: Graph | None, may_upgrade: bool
+) -> Repair:
+    model, changes, lost_at = start.model, list(start.changes), set[str]()
+    state = None
+    for _ in range(_MOST_ROUNDS):
+        graph, known_losses = graph or infer(model), len(lost_at)
+        state = Pass(target, Inspector(rules), unsafe, may_upgrade, _names_in(graph), lost_at)
+        rewritten = _rewrite(model, graph, state)
+        if state.changes:
+            model, graph = rewritten, None
+            changes += state.changes
+        if not state.unfixed or not (state.changes or len(lost_at) > known_losses):
+            break
+    return Repair(model, changes, state.unfixed if state else set(), bool(state and state.skipped_unsafe))
+
+
+def _rewrite(model: Model, graph: Graph, state: Pass) -> Model:
+    scope = Scope(model, graph.sizes)
+    forecast = Forecast(state.target.profile, state.target.keep_params, cautious=True)
+    rewriter, live = Rewriter(state, scope, forecast), graph.live_nodes()
+    with graph.sizes.without_learning():
+        inputs = scope.declare_inputs()
+        forecast.enter_model(model, inputs, scope.enter(model.proto.graph, inputs))
+        for value in inputs:
+            rewriter.builder.speller.notice(value)
+        for node in graph.nodes:
+            rewriter.copy(node, node in live)
+        nodes = rewriter.finish([value.name for value in graph.outputs])
+    proto = protos.copy_of(model.proto)
+    del proto.graph.node[:]
+    proto.graph.node.extend(nodes)
+    drop_leftovers(proto)
+    return Model(proto, model.path)
+
+
+def _names_in(graph: Graph) -> set[str]:
+    names = {value.name for value in (*graph.inputs, *graph.initializers)}
+    for node in graph.walk():
+        names.update((node.name, *(value.name for value in node.outputs)))
+    return names

@@ -1,0 +1,1 @@
+"""Rewrites that give shapes and sizes the forms that the importer follows."""

@@ -1,0 +1,108 @@
+"""Proves each rule, and its fix, in real TVM.
+
+`rules/<rule-name>.onnxtxt` holds models in ONNX's text syntax, each after a comment that says what it is:
+
+    # finds: <the message>    The rule says exactly this, and stock TVM fails or is wrong on the model.
+    # quiet: <why>            A near miss: no rule finds anything, and stock TVM gets it right.
+
+More comments may follow that line:
+
+    # only: 0.26              The finding is for these releases; on the others the model is a near miss.
+    # fix: unsafe | none      By default a safe fix must make stock TVM give the original's results.
+    # tvm: works              For a warning about cost: TVM gets the model right all the same.
+
+A model's header may be left out, for opset 18. Its metadata can give `dims`, `feeds` and
+`keep_params_in_input`, as `importer/probe/case.py` describes.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+import pytest
+
+from onnxlint.checks.analysis import analyse
+from onnxlint.checks.registry import all_rules
+from onnxlint.checks.rule import ModelRule, NodeRule
+from onnxlint.checks.site import Target
+from onnxlint.config.profile import load_profile, releases
+from onnxlint.fixes.advice import advise
+from onnxlint.fixes.repair import repair
+from onnxlint.graph.model import Model
+from onnxlint.importer.probe.case import parse_case
+from onnxlint.importer.probe.reference import trials
+from onnxlint.importer.probe.stock import run_stock
+
+FOLDER = Path(__file__).with_name("rules")
+RULES = {rule.name(): rule for rule in all_rules()}
+HEADER = '<ir_version: 8, opset_import: ["" : 18]>\n'
+INSTALLED = load_profile().release
+
+
+def read_fixtures():
+    for path in sorted(FOLDER.glob("*.onnxtxt")):
+        for index, text in enumerate(
+            re.split(r"^(?=# (?:finds|quiet):)", path.read_text("utf-8"), flags=re.M)[1:]
+        ):
+            notes = dict(re.findall(r"^# (finds|only|fix|tvm): (.*)$", text, re.M))
+            model = re.sub(r"^#.*\n", "", text, flags=re.M).strip()
+            model = model if model.startswith("<") else HEADER + model
+            yield pytest.param(RULES[path.stem], notes, model, id=f"{path.stem}-{index}")
+
+
+FIXTURES = list(read_fixtures())
+
+
+def expects_finding(notes, release):
+    return "finds" in notes and release in notes.get("only", release).split()
+
+
+def lint(model, target, rule):
+    return analyse(model, target, [other() for other in RULES.values() if other is rule or not other.opt_in])
+
+
+@pytest.mark.parametrize("release", releases())
+@pytest.mark.parametrize(("rule", "notes", "text"), FIXTURES)
+def test_finding(rule, notes, text, release):
+    case = parse_case(text)
+    findings = lint(Model(case.model), Target(load_profile(release), case.keep_params), rule).findings
+    expected = [(rule.code, notes["finds"])] if expects_finding(notes, release) else []
+    found = [(f.code, f.message.replace(f"TVM {release}", "TVM")) for f in findings]
+    # A near miss on one release may run into another rule on the other.
+    assert (found if release == INSTALLED else [item for item in found if item[0] == rule.code]) == expected
+
+
+@pytest.mark.parametrize(("rule", "notes", "text"), FIXTURES)
+def test_real_tvm_agrees(rule, notes, text):
+    verdict = run_stock(parse_case(text))
+    assert verdict.stage != "reference", verdict.detail
+    assert (verdict.stage == "ok") == (not expects_finding(notes, INSTALLED) or "tvm" in notes), verdict
+
+
+@pytest.mark.parametrize(
+    ("rule", "notes", "text"), [f for f in FIXTURES if expects_finding(f.values[1], INSTALLED)]
+)
+def test_fix(rule, notes, text):
+    case, safety = parse_case(text), notes.get("fix", "safe")
+    model, target = Model(case.model), Target(load_profile(), case.keep_params)
+    analysis = lint(model, target, rule)
+    (finding,) = advise(analysis.subject, analysis.findings)
+    assert (finding.fix.safety if finding.fix else "none") == safety
+    assert bool(repair(model, target).changes) == (safety == "safe")
+    if finding.fix:
+        fixed = repair(model, target, unsafe=True).model
+        onnx.checker.check_model(fixed.proto, full_check=True)
+        assert lint(fixed, target, rule).findings == []
+        assert not repair(fixed, target, unsafe=True).changes
+        for feeds, expected in trials(case):
+            verdict = run_stock(replace(case, model=fixed.proto, feeds=[feeds], expected=expected))
+            assert verdict.stage == "ok", verdict
+
+
+def test_every_graph_rule_has_a_finding_and_a_near_miss():
+    """Rules about files, policy and the real stages have tests of their own."""
+    for name, rule in RULES.items():
+        if issubclass(rule, NodeRule | ModelRule) and not rule.code.startswith(("MOD", "POL")):
+            text = (FOLDER / f"{name}.onnxtxt").read_text("utf-8")
+            assert "# finds:" in text and "# quiet:" in text, name
