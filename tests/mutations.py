@@ -22,10 +22,10 @@ OPS = [
 DTYPES = [0, 1, 2, 6, 7, 8, 9, 10, 11, 14, 16, 22, 99]
 
 
-def mutate(model, random):
-    """A copy of the model with one to three edits."""
+def mutate(model, random, most=3):
+    """A copy of the model with up to `most` edits."""
     model = protos.copy_of(model)
-    for _ in range(random.randint(1, 3)):
+    for _ in range(random.randint(1, most)):
         try:
             random.choice(EDITS)(model, random)
         except IndexError:  # the model has nothing of the kind that this edit damages

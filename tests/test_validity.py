@@ -82,6 +82,8 @@ def test_every_malformed_node_is_reported():
             "single static assignment",
         ),
         (parse(f"{HEAD} {{ {branches('t = Softmax <axis = 5> (x)')} }}"), "axis"),
+        (parse(f"{HEAD} {{ y = Gelu(x) }}"), "opset 17 has no Gelu"),
+        (parse(f"{HEAD} {{ y = Scatter(x, n, x) }}"), "opset 17 has no Scatter"),
         (relu(opset=999), "opset 999 is newer"),
         (relu(ir=99), "IR version 99 is newer"),
     ],

@@ -1,5 +1,6 @@
 """Runs onnx's own checker and inference on a stand-in, and sorts their complaints by what TVM does."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -30,6 +31,13 @@ _TOLERATED = re.compile("has unsupported type|single static assignment|is not an
 _UNREAD_CONSTANT = re.compile("Cannot parse data from external tensors|ParseData type mismatch")
 """Inference wanted a constant that we left out, or took a valid int32 one for int64."""
 _SHAPE_CLASH = re.compile(r">\): \[ShapeInferenceError\] (?!Inference error|\(op_type)")
+_IN_RUNTIME_FROM = {
+    "GroupNormalization": 18,
+    "LayerNormalization": 1,
+    "MeanVarianceNormalization": 1,
+    "ThresholdedRelu": 1,
+}
+"""ONNX Runtime runs these from the given opset on, even where the standard lacks them."""
 _MOST_RETRIES = 20
 _LONGEST_REASON = 400
 _NOISE = re.compile(
@@ -47,10 +55,20 @@ _HELP = {
 def check_with_onnx(model: Model) -> Iterator[Fault]:
     annotations.mend_labels(model.proto)
     stand_in = StandIn(model)
-    faults = list(_check_structure(stand_in))
+    faults = [*_misplaced_operators(stand_in), *_check_structure(stand_in)]
     yield from faults
     if not any(fault.is_fatal for fault in faults):
         yield from _check_types(model, stand_in)
+
+
+def _misplaced_operators(stand_in: StandIn) -> Iterator[Fault]:
+    """Standard operators in an opset that lacks them. Those that no opset has are left to the OPS rules."""
+    for index in stand_in.opaque:
+        node, opsets = stand_in.originals[index], stand_in.nodes[index][2]
+        op, opset = node.op_type, opsets.get("", 1)
+        if not protos.domain_of(node) and onnx.defs.has(op) and opset < _IN_RUNTIME_FROM.get(op, math.inf):
+            message = f"opset {opset} has no {op}: it came later, or is deprecated"
+            yield Fault(Kind.NONSTANDARD, message, _HELP[Kind.NONSTANDARD], node)
 
 
 def _check_structure(stand_in: StandIn) -> Iterator[Fault]:

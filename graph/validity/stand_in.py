@@ -29,6 +29,8 @@ class StandIn:
         self.proto.ClearField("configuration")
         self.nodes: list[tuple[onnx.NodeProto, protos.Body, dict[str, int]]] = []
         """With the body that each is in, and the opsets that it is under."""
+        self.opaque: list[int] = []
+        """The indices of the nodes that onnx has no definition for in their opset."""
         self._model = model
         for tensor in protos.tensors(self.proto):
             _lighten(model, tensor)
@@ -63,8 +65,9 @@ class StandIn:
                 node.name = f"<node {len(self.nodes)}>"
                 domain, op = protos.domain_of(node), node.op_type
                 opset = opsets.setdefault(domain, 1)
-                if (domain, op) not in functions:
-                    domain = domain if _is_current(op, opset, domain) else _OPAQUE
+                if (domain, op) not in functions and not _is_current(op, opset, domain):
+                    self.opaque.append(len(self.nodes))
+                    domain = _OPAQUE
                 if domain != node.domain:
                     node.domain = domain
                 self.nodes.append((node, body, opsets))
@@ -82,7 +85,6 @@ def _roots(proto: onnx.ModelProto) -> Iterator[tuple[onnx.ModelProto | onnx.Func
 
 @cache
 def _is_current(op: str, opset: int, domain: str) -> bool:
-    """Unknown and deprecated operators are left to the OPS rules, since TVM runs some of them."""
     return onnx.defs.has(op, opset, domain) and not onnx.defs.get_schema(op, opset, domain).deprecated
 
 
