@@ -34,15 +34,15 @@ class Build:
 
     def link(self, library: Path, *, required: bool) -> None:
         """Where no library is asked for, one is still made if it can be, for its size."""
-        linker = find_linker(self.machine)
-        if not linker and library.suffix != ARCHIVE:
+        linker, is_archive = find_linker(self.machine), library.suffix == ARCHIVE
+        if not linker and not is_archive:
             return
         try:
-            size = self.worker.call(Compilation.link, library, linker)
-            if not self.machine.obstacle and (linker or library.suffix != ARCHIVE):
+            size = self.worker.call(Compilation.link, library, None if is_archive else linker)
+            if linker and not self.machine.obstacle:
                 self.worker.call(Compilation.load, library)
         except Failure as failure:
-            if self.worker.connection.closed:
+            if self.worker.connection.closed or (required and self.scheduled and failure.is_the_models):
                 raise
             if required:
                 raise SettingsError(f"cannot link the library: {failure}") from None

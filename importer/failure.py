@@ -19,6 +19,13 @@ _CONVERTING = ("_construct_nodes", "_convert_subgraph")
 _EXHAUSTED = ("No space left on device", "Disk quota exceeded")
 
 
+class TimeIsUp(BaseException):
+    """No `Exception`, so that the code that it interrupts does not catch it. Its argument is the limit."""
+
+    def __str__(self) -> str:
+        return f"no result after {self.args[0]:g} s"
+
+
 @dataclass(eq=False)
 class Failure(Exception):
     kind: Kind
@@ -49,9 +56,11 @@ class Failure(Exception):
         return self.is_the_models and all(word in words for word in self.signature[1:])
 
     @classmethod
-    def of(cls, error: Exception) -> Failure:
+    def of(cls, error: BaseException) -> Failure:
         if isinstance(error, Failure):
             return error
+        if isinstance(error, TimeIsUp):
+            return cls("timeout", str(error), _converted_value(error))
         if isinstance(error, SettingsError):
             return cls("usage", str(error))
         message = one_line(f"{type(error).__name__}: {error}")
@@ -75,7 +84,7 @@ def one_line(text: str) -> str:
     return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}…"
 
 
-def _converted_value(error: Exception) -> str | None:
+def _converted_value(error: BaseException) -> str | None:
     """The importer's messages rarely name the node, but its loops over the nodes are on the stack."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     nodes = [frame.f_locals.get("node") for frame in frames if frame.f_code.co_name in _CONVERTING]

@@ -18,7 +18,7 @@ EVALUATOR_MODULES = ("onnx.reference.ops",)
 Outputs = list[tuple[str, np.ndarray]]
 """By the name of the graph's output. A sequence gives one entry for each of its tensors."""
 
-_RANDOM = (
+RANDOM = (
     "RandomNormal",
     "RandomNormalLike",
     "RandomUniform",
@@ -34,6 +34,7 @@ class Reference:
     def __init__(self, model: Model) -> None:
         self.model, self.name = model, ONNX_RUNTIME
         self.refusal: Exception | None = None
+        self.draws = any(_may_draw(node) for body in protos.bodies(model.proto) for node in body.node)
         try:
             self.runner: Any = session(model)
         except Exception as refusal:
@@ -44,6 +45,8 @@ class Reference:
 
     def run(self, feeds: Feeds) -> Outputs:
         names = [output.name for output in self.model.proto.graph.output]
+        if self.draws:  # Only a new session starts from the seed again.
+            self.runner = session(self.model) if self.name == ONNX_RUNTIME else self._evaluator()
         with np.errstate(all="ignore"):
             results = self.runner.run(None, feeds)
         return [
@@ -116,9 +119,15 @@ def _seeded(proto: onnx.ModelProto) -> onnx.ModelProto:
     """Makes a model and its rewrite draw the same random numbers."""
     for body in protos.bodies(proto):
         for node in body.node:
-            if node.op_type in _RANDOM and all(attribute.name != "seed" for attribute in node.attribute):
-                node.attribute.append(onnx.helper.make_attribute("seed", 1.0))
+            if _may_draw(node) and all(attribute.name != "seed" for attribute in node.attribute):
+                node.attribute.append(
+                    onnx.helper.make_attribute("seed", 1.0 if node.op_type in RANDOM else 1)
+                )
     return proto
+
+
+def _may_draw(node: onnx.NodeProto) -> bool:
+    return node.op_type in RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
 
 
 def _is_beyond_numpy(value: onnx.ValueInfoProto) -> bool:

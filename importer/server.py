@@ -6,13 +6,13 @@ import resource
 import shutil
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from typing import Any
 
-from .failure import Failure
+from .failure import Failure, TimeIsUp
 
 
 def main() -> None:
@@ -31,17 +31,31 @@ def main() -> None:
 def serve(connection: Connection, subject: object) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
-            function, arguments = connection.recv()
+            function, arguments, limit = connection.recv()
             try:
                 if function is fork:
                     reply = fork(connection, subject)
                 else:
-                    reply = function(subject, *arguments)
+                    reply = _within(limit, function, subject, *arguments)
                     if function is become:
                         subject, reply = reply, None
-            except Exception as error:
+            except (Exception, TimeIsUp) as error:
                 reply = Failure.of(error)
             connection.send(reply)
+
+
+def _within(limit: float, function: Callable[..., object], *arguments: object) -> object:
+    """Python code is stopped here, where its stack tells the node. Native code is killed from outside."""
+
+    def stop(*_: object) -> None:
+        raise TimeIsUp(limit)
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, limit)
+    try:
+        return function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def fork(connection: Any, subject: object = None) -> int:

@@ -11,12 +11,13 @@ from ..config.settings import Settings
 from ..graph.dims import shape_text
 from ..graph.inference import infer
 from ..graph.model import Model
+from ..graph.node import Node
 from ..graph.samples.drawing import STYLES, Drawing, extremes
 from ..graph.samples.files import Feeds, SampleError, fitted, read_arrays
 from ..graph.samples.sizing import LARGEST, Choice, Sizing
 from .failure import Failure, one_line
 from .measurements import median_seconds
-from .reference import EVALUATOR, Outputs, Reference, session
+from .reference import EVALUATOR, RANDOM, Outputs, Reference, session
 from .tolerance import Tolerance
 
 MODULES = ("onnxruntime", "numpy.random", "numpy.ma", ".trials")
@@ -55,6 +56,7 @@ class Expectation:
     trials: list[Trial]
     tolerance: Tolerance
     reference: str
+    is_random: bool
     unvaried: list[str] = field(default_factory=list)
     """Dynamic dimensions for which only one size was found."""
 
@@ -84,7 +86,7 @@ class Lack:
 def expect(model: Model, settings: Settings, thorough: bool = False) -> Expectation | Lack:
     """On the given inputs, else on generated ones. If `thorough`, on both, and at the edge sizes too."""
     graph, reference = infer(model), Reference(model)
-    found = Expectation([], Tolerance.of(graph), reference.name)
+    found = Expectation([], Tolerance.of(graph), reference.name, any(map(_draws, graph.walk())))
     search = _Search(reference)
     try:
         for file in settings.inputs:
@@ -119,11 +121,6 @@ def outputs_of(model: Model, feeds: Feeds) -> Outputs:
     return Reference(model).run(feeds)
 
 
-def is_repeatable(model: Model, feeds: Feeds) -> bool:
-    reference = Reference(model)
-    return not Tolerance().mismatch([array for _, array in reference.run(feeds)], reference.run(feeds))
-
-
 def latency(model: Model, feeds: Feeds, threads: int) -> float:
     optimised = session(model, threads)
     return median_seconds(lambda: optimised.run(None, feeds))
@@ -144,6 +141,11 @@ def difference(_: Model, rewrite: Model, expected: Expectation) -> tuple[str | N
         if mismatch:
             return f"{mismatch}, on {trial.label}", reference.name
     return None, reference.name
+
+
+def _draws(node: Node) -> bool:
+    training = node.input(2) if node.op == "Dropout" else None
+    return node.op in RANDOM or (training is not None and training.items != [False])
 
 
 class _Search:

@@ -25,13 +25,14 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ..config.settings import SettingsError
 from . import server
-from .failure import Failure
+from .failure import Failure, TimeIsUp
 
 S = TypeVar("S")
 R = TypeVar("R")
 P = ParamSpec("P")
 
 HOUSEKEEPING_SECONDS = 300
+GRACE_SECONDS = 0.5
 LONGEST_WAIT = 2_000_000
 """Seconds; poll() refuses more."""
 
@@ -58,8 +59,9 @@ class Worker(Generic[S]):
         self, function: Callable[Concatenate[S, P], R], *arguments: P.args, **_: P.kwargs
     ) -> Callable[[], R]:
         """Starts a call, and returns the function that waits for its result."""
-        deadline = time.monotonic() + min(self.limit, LONGEST_WAIT)
-        self._guarded(lambda: self.connection.send((function, arguments)))
+        limit = min(self.limit, LONGEST_WAIT)
+        deadline = time.monotonic() + limit + GRACE_SECONDS
+        self._guarded(lambda: self.connection.send((function, arguments, limit)))
         return lambda: self._receive(deadline)
 
     def fork(self, limit: float | None = None) -> Worker[S]:
@@ -84,7 +86,7 @@ class Worker(Generic[S]):
     def _receive(self, deadline: float) -> Any:
         if not self._guarded(lambda: self.connection.poll(max(deadline - time.monotonic(), 0))):
             self.end()
-            raise Failure("timeout", f"no result after {self.limit:g} s")
+            raise Failure.of(TimeIsUp(self.limit))
         if not isinstance(reply := self._guarded(self.connection.recv), Failure):
             return reply
         raise SettingsError(reply.message) if reply.kind == "usage" else reply

@@ -25,6 +25,7 @@ _ACTIVITY = {"import": "importing", "build": "building", "verify": "running"}
 
 def of_setback(setback: Setback, node: Node | None, reference: str) -> Finding:
     stage, failure, trial = setback
+    place = {"node": node.name, "op": node.op, "origin": origin_of(node.proto)} if node else {}
     if failure.kind == "interrupted":
         message = f"the {stage} stage was cut short: {failure}"
         return StageInterrupted.finding(
@@ -32,9 +33,10 @@ def of_setback(setback: Setback, node: Node | None, reference: str) -> Finding:
         )
     if failure.kind == "timeout":
         message = f"TVM was stopped while {_ACTIVITY[stage]} the model: {failure}"
-        return TimeLimit.finding(message, "raise the setting timeout, or pin smaller sizes with --dim")
+        return TimeLimit.finding(
+            message, "raise the setting timeout, or pin smaller sizes with --dim", **place
+        )
 
-    place = {"node": node.name, "op": node.op, "origin": origin_of(node.proto)} if node else {}
     verb = "crashed" if failure.kind == "crash" else "failed"
     if trial is None:
         rule = ImportFailure if stage == "import" else BuildFailure

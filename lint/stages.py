@@ -194,8 +194,7 @@ class _Run:
         elif not setback and self.kept.scheduled:
             quick = [trial for trial in cases if trial.seconds <= QUICK_SECONDS]
             setback = first_setback(self.stock.worker, quick, expected.tolerance)
-        wrong_on = setback.trial if setback and setback.failure.kind == "mismatch" else None
-        if wrong_on and not reference.call(trials.is_repeatable, wrong_on.feeds):
+        if setback and expected.is_random and setback.failure.signature == ("mismatch", "values"):
             return Lack(
                 "the model's outputs are random", "export it in inference mode, or pass --until build"
             )
