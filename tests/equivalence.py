@@ -1,0 +1,34 @@
+"""Holds a fix to the results of the original, in ONNX Runtime."""
+
+import onnx
+from hypothesis import HealthCheck, settings
+
+from onnxlint.checks.site import Target
+from onnxlint.config.profile import load_profile
+from onnxlint.fixes.repair import repair
+from onnxlint.graph.model import Model
+from onnxlint.importer.probe.case import Case, draw_feeds
+from onnxlint.importer.probe.reference import difference, trials
+
+quick = settings(
+    max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+
+
+def parse(text, opset=18):
+    """A model from ONNX's text syntax, with or without its header."""
+    header = "" if text.lstrip().startswith("<") else f'<ir_version: 10, opset_import: ["" : {opset}]>\n'
+    return onnx.parser.parse_model(header + text)
+
+
+def assert_same_after_fix(model, sizes=None, feeds=None, *, keep_params=False, unsafe=False, release=None):
+    """Fixes a model, or its text, and compares both at `sizes`; inputs not in `feeds` are drawn at random."""
+    model = parse(model) if isinstance(model, str) else model
+    result = repair(Model(model), Target(load_profile(release), keep_params), unsafe=unsafe)
+    assert result.changes and not result.unfixed, (result.changes, result.unfixed)
+    fixed = result.model.proto
+    onnx.checker.check_model(fixed, full_check=True)
+    inputs = [draw_feeds(model, sizes or {}, given=feeds)]
+    ((_, expected),), ((_, got),) = trials(Case(model, inputs)), trials(Case(fixed, inputs))
+    assert difference(got, expected) is None
+    return fixed
