@@ -69,20 +69,18 @@ class Call:
         return tensor
 
     def tensors(self, index: int = 0) -> list[Tensor]:
-        return [as_tensor(self._value(field)) for field in self._fields(index)]
+        if isinstance(value := self.value(index), list):
+            return value
+        raise Unfit
 
     def integers(self, index: int) -> list[int]:
-        fields = self._fields(index)
+        fields = getattr(self.args[index], "fields", [None])
         require(all(isinstance(field, tirx.IntImm) for field in fields))
         return [field.value for field in fields]
 
     def setting(self, name: str) -> list[int]:
         """An attribute that is a list of integers."""
         return [int(value) for value in getattr(self.attrs, name)]
-
-    def _fields(self, index: int) -> list[Any]:
-        require(isinstance(self.args[index], relax.Tuple))
-        return list(self.args[index].fields)
 
 
 def operator_name(value: Any) -> str:

@@ -10,9 +10,6 @@ from .rewriting import rewrite
 
 def schedule(mod: IRModule, target: Target) -> IRModule:
     """Returns a module that computes what `mod` does, ready for `tvm.compile(..., target=target)`."""
-    for tidy in (relax.transform.ConvertToDataflow(1), relax.transform.CanonicalizeBindings()):
-        mod = tidy(mod)
-    mod = relax.transform.DeadCodeElimination()(mod)
     program = Program(mod, machine_of(target))
     for name, function in mod.functions_items():
         if isinstance(function, relax.Function):

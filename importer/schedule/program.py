@@ -22,12 +22,11 @@ class Program:
         self.symbols = Symbols()
         self._kernels: dict[Hashable, Any] = {}
         self.constants: dict[Storage, Any] = {}
-        self.bindings: list[Any] = []
-        self._done: dict[Hashable, Any] = {}
+        self.begin_block(relax.Var)
 
-    def begin_block(self) -> None:
-        """Forgets what an earlier block computed, since its variables have gone out of scope."""
-        self.bindings, self._done = [], {}
+    def begin_block(self, variable: Any) -> None:
+        """Forgets what another block computed. `variable` is the class of the new block's variables."""
+        self.bindings, self._done, self._unchecked, self._variable = [], {}, [], variable
 
     def store(self, tensor: Tensor, order: Extents) -> Load:
         """Computes a tensor into a new array that has its axes in this order."""
@@ -51,7 +50,8 @@ class Program:
             extents = extents_of(tensor.shape)
             order = tensor.in_order(extents | tensor.reduced)
             writes.append(Write(tensor.term, address, tuple(order.items()), tuple(tensor.reduced)))
-        kernel = Kernel(tuple(writes), output)
+        kernel = Kernel(tuple(writes), output, tuple(self._unchecked))
+        self._unchecked.clear()
         if kernel.key not in self._kernels:
             name = f"{kernel.name}_{len(self._kernels)}"
             self._kernels[kernel.key] = self.builder.add_func(kernel.build(self.machine), name)
@@ -60,7 +60,7 @@ class Program:
             *(self.symbols.expressions[s] for s in kernel.symbols),
         ]
         result = relax.TensorType([self.symbols.write(extent) for extent in shape], output.dtype)
-        output.source = relax.DataflowVar(kernel.name, result)
+        output.source = self._variable(kernel.name, result)
         call = relax.call_tir(self._kernels[kernel.key], arguments, result)
         self.bindings.append(relax.VarBinding(output.source, call))
         return output
@@ -79,14 +79,10 @@ class Program:
         return self.argument(storage if storage.shape == tensor.shape else self.store(tensor, order).storage)
 
     def check_equal(self, size: Dim, other: Dim) -> None:
-        """Has the model stop with an error if two sizes that kernels take to be equal are not."""
+        """Has the next kernel stop with an error if two sizes that are taken to be equal are not."""
         if size != other and (size, other) not in self._done:
-            found, ty = (
-                relax.ShapeExpr([self.symbols.write(size)]),
-                relax.ShapeType([self.symbols.write(other)]),
-            )
-            self.bindings.append(relax.MatchCast(relax.DataflowVar("checked", ty), found, ty))
             self._done[size, other] = None
+            self._unchecked.append((size, other))
 
 
 def array_shape(shape: Shape, order: Extents) -> Shape:

@@ -1,6 +1,5 @@
 """Replaces the calls that a rule covers with kernels, and leaves the others to TVM."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,23 +8,24 @@ from tvm import relax
 from .call import Call, Value, as_tensor, dtype_of, operator_name, shape_of
 from .program import Program
 from .rules import RULES
-from .sharing import stored_early, variables_in
+from .sharing import shared_values, variables_in
 from .tensor import Tensor, Unfit, require
 from .terms import Storage
 
 
 def rewrite(program: Program, body: Any) -> Any:
-    """Rewrites each dataflow block of a function's body, and of its branches."""
-    blocks = []
-    for block in body.blocks:
-        if isinstance(block, relax.DataflowBlock):
-            blocks.append(_Block(program).rewrite(list(block.bindings)))
-        else:
-            blocks.append(relax.BindingBlock([_branches(program, binding) for binding in block.bindings]))
-    return relax.SeqExpr(blocks, body.body)
+    """Rewrites the body of a function or of a branch, one block at a time."""
+    blocks, needed = [], set(variables_in(body.body))
+    for block in reversed(list(body.blocks)):
+        bindings = [_with_branches(program, binding) for binding in block.bindings]
+        program.begin_block(relax.DataflowVar if isinstance(block, relax.DataflowBlock) else relax.Var)
+        _Block(program).rewrite(bindings, needed)
+        blocks.append(type(block)(program.bindings))
+        needed |= {variable for binding in bindings for variable in variables_in(binding.value)}
+    return relax.SeqExpr(blocks[::-1], body.body)
 
 
-def _branches(program: Program, binding: Any) -> Any:
+def _with_branches(program: Program, binding: Any) -> Any:
     if not isinstance(choice := binding.value, relax.If):
         return binding
     branches = (rewrite(program, branch) for branch in (choice.true_branch, choice.false_branch))
@@ -38,9 +38,8 @@ class _Block:
         self.values: dict[Any, Value] = {}
         self.unbound: set[Any] = set()  # variables that exist only in `values`
 
-    def rewrite(self, bindings: list[Any]) -> Any:
-        self.program.begin_block()
-        early = stored_early(bindings)
+    def rewrite(self, bindings: list[Any], outputs: set[Any]) -> None:
+        shared = shared_values(bindings, outputs)
         for binding in bindings:
             try:
                 value = self.values[binding.var] = self._describe(binding)
@@ -48,21 +47,20 @@ class _Block:
                 self._keep(binding)
                 continue
             self.unbound.add(binding.var)
-            if not isinstance(binding.var, relax.DataflowVar):
+            if binding.var in outputs:
                 self._bind(binding.var)
-            elif binding.var in early and isinstance(value, Tensor):
+            elif binding.var in shared and isinstance(value, Tensor):
                 value.load()
-        return relax.DataflowBlock(self.program.bindings)
 
     def _describe(self, binding: Any) -> Value:
         require(isinstance(binding, relax.VarBinding))
         source, ty = binding.value, binding.var.ty
-        if isinstance(source, relax.TupleGetItem) and isinstance(
-            parts := self.values.get(source.tuple_value), list
-        ):
-            return parts[source.index]
-        if isinstance(source, relax.Var):
+        if isinstance(source, relax.Var | relax.Tuple):
             return self._value(source)
+        if isinstance(source, relax.TupleGetItem):
+            if isinstance(parts := self.values.get(source.tuple_value), list):
+                return parts[source.index]
+            raise Unfit
         require((name := operator_name(source)) in RULES)
         shape = None if name == "split" else shape_of(self.program, ty)
         value = RULES[name](Call(self.program, source, ty, self._value))
@@ -71,14 +69,15 @@ class _Block:
         return value
 
     def _value(self, expression: Any) -> Value:
+        if isinstance(expression, relax.Tuple):
+            return [as_tensor(self._value(field)) for field in expression.fields]
         if expression not in self.values:
-            shape, dtype = shape_of(self.program, expression.ty), dtype_of(expression.ty)
-            if isinstance(expression, relax.Var):
-                storage = Storage(shape, dtype, expression)
-            else:
+            storage = Storage(shape_of(self.program, expression.ty), dtype_of(expression.ty), expression)
+            if not isinstance(expression, relax.Var):
                 # TVM 0.26 has a constant's elements in `data`.
-                array = expression.data if hasattr(expression, "data") else expression.value
-                storage = Storage(shape, dtype, np.from_dlpack(array))
+                storage.source = np.from_dlpack(
+                    expression.data if hasattr(expression, "data") else expression.value
+                )
                 self.program.constants[storage] = expression
             self.values[expression] = Tensor.whole(self.program, storage)
         return self.values[expression]
@@ -86,9 +85,7 @@ class _Block:
     def _keep(self, binding: Any) -> None:
         source = binding.value
         if operator_name(source) == "shape_of" and source.args[0] in self.unbound:
-            with suppress(Unfit):
-                shape_of(self.program, source.args[0].ty)
-                binding = relax.VarBinding(binding.var, source.args[0].ty.shape)
+            binding = relax.VarBinding(binding.var, source.args[0].ty.shape)
         for variable in variables_in(binding.value):
             self._bind(variable)
         self.program.bindings.append(binding)

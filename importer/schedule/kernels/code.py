@@ -49,30 +49,23 @@ class Code:
         steps = (position[axis] * self.size(stride) for axis, stride in affine.strides if axis in position)
         return int64(sum(steps, self.size(affine.offset)))
 
-    def let(self, value: Any) -> Any:
-        """Names a value. It passes through an intrinsic that compiles to nothing, for two reasons.
-
-        TVM substitutes a pure value into each use, which is exponential in a long formula. And LLVM fuses a
-        product into a sum without rounding it, which before a Floor would change the result.
-        """
+    def index(self, value: Any) -> Any:
+        """Names an integer, behind an intrinsic that does nothing, so that TVM leaves its uses alone."""
         if isinstance(value, int):
             return value
-        dtype = str(value.ty.dtype)
-        if dtype.startswith("float"):
-            return self.read_once(tirx.call_llvm_intrin(dtype, "llvm.arithmetic.fence", value))
-        anything = spread(tirx.const(0, dtype.partition("x")[0]), width_of(value))
-        return self.read_once(tirx.call_llvm_intrin(dtype, "llvm.expect", value, anything))
-
-    def read_once(self, value: Any) -> Any:
-        """Names a value that reads memory, which TVM does not substitute."""
-        name = tirx.Var("v", value.ty)
-        self.add(tirx.Bind(name, value))
+        name = tirx.Var("index", "int64")
+        self.add(tirx.Bind(name, tirx.call_llvm_intrin("int64", "llvm.expect", value, int64(0))))
         return name
 
-    def accumulator(self, start: float, width: int) -> Any:
-        """A vector that stays in registers. TVM puts only small arrays of global scope on the stack."""
-        buffer = self._allocate(width, "float32", "global")
-        self.write(buffer, 0, spread(tirx.const(start, "float32"), width))
+    def let(self, value: Any) -> Any:
+        """Computes a value once. TVM would expand a bound variable in each use, which is exponential."""
+        dtype, width = element_type(value), width_of(value)
+        return cast(read(self.register(cast(value, stored_type(dtype))), 0, width), dtype)
+
+    def register(self, value: Any) -> Any:
+        """A variable that starts at `value`. TVM leaves only small arrays of global scope to LLVM."""
+        buffer = self._allocate(width_of(value), element_type(value), "global")
+        self.write(buffer, 0, value)
         return buffer
 
     def scratch(self, length: int, dtype: str = "float32") -> Any:
@@ -125,7 +118,7 @@ class Code:
         position = {}
         for axis in list(extents)[:0:-1]:
             extent = self.size(extents[axis])
-            position[axis], index = self.let(remainder(index, extent)), self.let(quotient(index, extent))
+            position[axis], index = self.index(remainder(index, extent)), self.index(quotient(index, extent))
         return position | dict.fromkeys(list(extents)[:1], index)
 
 
@@ -143,6 +136,18 @@ def _span(start: Any, width: int) -> Any:
 
 def width_of(value: Any) -> int:
     return value.ty.dtype.lanes
+
+
+def element_type(value: Any) -> str:
+    return str(value.ty.dtype).partition("x")[0]
+
+
+def stored_type(dtype: str) -> str:
+    return "int8" if dtype == "bool" else dtype
+
+
+def floats(value: float, width: int = 1) -> Any:
+    return spread(tirx.const(value, "float32"), width)
 
 
 def vector_type(dtype: str, width: int) -> str:

@@ -9,12 +9,8 @@ from tvm.target import codegen
 from ....graph.dims import Expression
 from ..sizes import int64
 from ..terms import Apply, Load, Number, Term
-from .code import Code, Lanes, Position, cast, every, pointer, read, spread, vector_type
+from .code import Code, Lanes, Position, cast, every, pointer, read, spread, stored_type, vector_type
 from .functions import FUNCTIONS
-
-
-def stored_type(dtype: str) -> str:
-    return "int8" if dtype == "bool" else dtype
 
 
 class Elements:
@@ -33,9 +29,9 @@ class Elements:
             case Number(value, dtype):
                 return tirx.const(value, dtype)
             case Load() if term not in self.known:
-                self.known[term] = self.code.read_once(cast(self._load(term), term.dtype))
+                self.known[term] = self.code.let(cast(self._load(term), term.dtype))
             case Apply() if term not in self.known:
-                self.known[term] = self.code.let(self.unrounded(term))
+                self.known[term] = self.code.let(_rounded(self.unrounded(term), term))
         return self.known[term]
 
     def unrounded(self, term: Term) -> Any:
@@ -86,6 +82,13 @@ class Elements:
             coordinate = code.at(affine, position)
             inside += [coordinate >= 0, coordinate < int64(code.size(limit))]
         return tirx.if_then_else(every(inside), value, fill) if inside else value
+
+
+def _rounded(value: Any, term: Apply) -> Any:
+    """LLVM would fuse a product into a sum without rounding it, which before a Floor changes the result."""
+    if term.function not in ("multiply", "divide") or term.dtype != "float32":
+        return value
+    return tirx.call_llvm_intrin(str(value.ty.dtype), "llvm.arithmetic.fence", value)
 
 
 def _masked(buffer: Any, start: Any, lanes: Lanes) -> list[Any]:

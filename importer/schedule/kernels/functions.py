@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tvm import tirx
 
-from .code import Code, cast, select, vector_type, width_of
+from .code import Code, cast, floats, select, vector_type, width_of
 
 EXP = (1.0, 0.9999997, 0.49999148, 0.16667637, 0.041898098, 0.008290283)
 ERF = (
@@ -31,17 +31,13 @@ class Function(NamedTuple):
     """The same on NumPy arrays."""
 
 
-def _float(value: float) -> Any:
-    return tirx.const(value, "float32")
-
-
 def _clamp(x: Any, low: float, high: float) -> Any:
     """Unlike `min` and `max`, lets NaN through."""
-    return select(x < low, _float(low), select(x > high, _float(high), x))
+    return select(x < low, floats(low), select(x > high, floats(high), x))
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    result = _float(coefficients[-1])
+    result = floats(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         result = result * x + coefficient
     return result
@@ -95,6 +91,10 @@ FUNCTIONS = {
     "minimum": _plain(tirx.min),
     "where": _plain(select, np.where),
     "astype": _operator(lambda x: x),  # every result is cast to the type of its term
+    "logical_and": _plain(lambda a, b: select(a, b, a), np.logical_and),
+    "logical_or": _plain(lambda a, b: select(a, a, b), np.logical_or),
+    "logical_not": _plain(tirx.Not, np.logical_not),
+    "isfinite": _plain(tirx.isfinite, np.isfinite),
     "isnan": _plain(tirx.isnan, np.isnan),
     "abs": _plain(tirx.abs, np.abs),
     "floor": _plain(tirx.floor, np.floor),

@@ -4,19 +4,20 @@ from collections.abc import Hashable
 from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
-from tvm import s_tir, tirx
+from tvm import get_global_func, ir, s_tir, tirx
 
 from ....graph import dims
 from ....graph.dims import Dim
 from ..machine import Machine
 from ..sizes import int64
 from ..terms import Affine, Apply, Load, Product, Reduce, Storage, Term, walk
-from .code import Code
-from .elements import stored_type
+from .code import Code, stored_type
 from .loops import write_loops
 from .tiles import write_tiles
 
-BLOCKS: Any = s_tir if hasattr(s_tir, "SBlock") else tirx  # they moved in TVM 0.27
+# These moved in TVM 0.27.
+BLOCKS: Any = s_tir if hasattr(s_tir, "SBlock") else tirx
+STRING: Any = (ir if hasattr(ir, "StringImm") else tirx).StringImm
 
 
 class Write(NamedTuple):
@@ -30,12 +31,15 @@ class Write(NamedTuple):
 class Kernel:
     """Kernels with the same `key` are the same code, called with different `inputs`."""
 
-    def __init__(self, writes: tuple[Write, ...], output: Storage) -> None:
+    def __init__(
+        self, writes: tuple[Write, ...], output: Storage, equal: tuple[tuple[Dim, Dim], ...]
+    ) -> None:
         self.writes = writes
         self.output = output
+        self.equal = equal
         self.symbols: list[str] = []
         self._seen: dict[Any, int] = {}
-        self.key = self._describe((output, writes))
+        self.key = self._describe((output, writes, equal))
         self.inputs = [each for each in self._seen if isinstance(each, Storage) and each is not output]
 
     def _describe(self, value: Any) -> Hashable:
@@ -72,6 +76,11 @@ class Kernel:
             code.add(tirx.DeclBuffer(flat, data=array.data))
             arrays.append(array)
             buffers[storage] = flat
+        for pair in self.equal:
+            is_equal = tirx.EQ(*(int64(code.size(size)) for size in pair))
+            kind, message = map(STRING, ("ValueError", "The sizes of the inputs do not fit the model"))
+            # The constructor in Python has the first two arguments the wrong way round.
+            code.add(get_global_func("tirx.AssertStmt")(is_equal, kind, [message], None))
         for term, address, extents, reduced in self.writes:
             outer = {axis: extent for axis, extent in extents if axis not in reduced}
             inner = {axis: extent for axis, extent in extents if axis in reduced}

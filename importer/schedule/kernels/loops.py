@@ -14,7 +14,7 @@ from ....graph import dims
 from ....graph.dims import Dim
 from ..sizes import divides, estimate
 from ..terms import Apply, Extents, Load, Reduce, Term, affines, coalesce, walk
-from .code import Code, Lanes, Position, read, select, smaller, width_of
+from .code import Code, Lanes, Position, floats, read, select, smaller, width_of
 from .elements import Elements
 from .functions import FUNCTIONS
 
@@ -107,11 +107,11 @@ def _passes(
         identity = IDENTITIES[reduction.function]
         used_later = body in walk(term, {*totals, reduction})
         keep = fills_row and used_later and isinstance(body, Apply) and body.dtype == term.dtype
-        running = code.accumulator(identity, nest.width)
+        running = code.register(floats(identity, nest.width))
         for elements in row(inner):
             value = elements.value(body) if keep else elements.unrounded(body)
             if across and elements.lanes.active is not None:
-                value = select(elements.lanes.mask, value, tirx.const(identity, "float32"))
+                value = select(elements.lanes.mask, value, floats(identity))
             code.write(running, 0, combine(code, read(running, 0, nest.width), value))
             if keep:
                 elements.store(destination, body)

@@ -13,7 +13,7 @@ from ....graph.dims import Dim
 from ..machine import Machine
 from ..sizes import divides, int64
 from ..terms import Extents, Load, Product, Term, affines, coalesce
-from .code import Code, Position, pointer, quotient, read, smaller, spread
+from .code import Code, Position, floats, pointer, quotient, read, smaller, spread
 from .elements import Elements
 
 import os
@@ -64,25 +64,23 @@ def write_tiles(
         origin = code.unravel(task, tasks)
         band = origin.pop(0)
         origin[column] *= width
-        total, parts = code.let(code.size(tile_count)), code.let(code.size(bands))
-        first, end = (code.let(quotient((band + n) * total, parts)) for n in (0, 1))
+        total, parts = code.index(code.size(tile_count)), code.index(code.size(bands))
+        first, end = (code.index(quotient((band + n) * total, parts)) for n in (0, 1))
         tiles = end - first
         columns = smaller(width, code.size(outer[column]) - origin[column])
         columns = width if divides(width, outer[column]) else columns
         with code.loop(tiles) as tile:
-            top = code.let((first + tile) * height)
+            top = code.index((first + tile) * height)
             # Rows past the end repeat the last one, and are not stored.
             last = code.size(row_count) - 1
             positions = (origin | code.unravel(smaller(top + row, last), rows) for row in range(height))
-            starts = [code.let(code.at(product.left.address, position)) for position in positions]
+            starts = [code.index(code.at(product.left.address, position)) for position in positions]
             sums = _multiply(code, product, coalesce(summed, users), origin, starts, tile, tiles)
             with code.loop(smaller(height, code.size(row_count) - top)) as row:
                 position = origin | code.unravel(top + row, rows)
                 lanes = code.machine.lanes
                 for offset, vector in code.vectors(column, lanes, columns, divides(lanes, outer[column])):
-                    known: dict[Term, Any] = {
-                        product: code.read_once(read(sums, row * width + offset, lanes))
-                    }
+                    known: dict[Term, Any] = {product: code.let(read(sums, row * width + offset, lanes))}
                     at = position | {column: origin[column] + offset}
                     Elements(code, at, vector, known).store(destination, term)
 
@@ -93,11 +91,11 @@ def _multiply(
     """Returns an array that holds the tile."""
     height, width = product.rows, product.columns
     left, right = code.buffers[product.left.storage], code.buffers[product.right.storage]
-    registers = [code.accumulator(0.0, width) for _ in starts]
+    registers = [code.register(floats(0.0, width)) for _ in starts]
     panel = code.at(product.right.address, origin)
     length = code.size(dims.product(summed.values()))
     # The tiles of a band fetch a share each of the next panel, so that weights never wait for memory.
-    share = code.let(quotient(width + tiles - 1, tiles))
+    share = code.index(quotient(width + tiles - 1, tiles))
     ahead = panel + length * (width + tile * share)
 
     def step(extents: Extents, position: Position, done: Any) -> None:
@@ -106,7 +104,7 @@ def _multiply(
             with code.loop(code.size(extent)) as index:
                 step(dict(rest), position | {axis: index}, done * code.size(extent) + index)
             return
-        weights = code.read_once(read(right, panel + done * width, width))
+        weights = code.let(read(right, panel + done * width, width))
         if not os.environ.get("NOPF"):
             _prefetch(code, right, ahead + done * share)
         offset = code.at(product.left.address._replace(offset=0), position)

@@ -12,15 +12,16 @@ from .topi import element_of
 
 ON_NUMBERS = ("add", "subtract", "multiply", "maximum", "minimum")
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal")
-ON_FLOATS = ("divide", "isnan", "abs", "floor", "ceil", "sqrt", "log", "exp", "erf", "tanh")
+LOGICAL = ("logical_and", "logical_or", "logical_not")
+ON_FLOATS = ("divide", "isfinite", "isnan", "abs", "floor", "ceil", "sqrt", "log", "exp", "erf", "tanh")
 
 
 def direct(call: Call) -> Tensor:
     operands = [call.tensor(index) for index in range(len(call.args))]
     if call.name in ON_FLOATS:
         require(operands[0].dtype == "float32")
-    elif call.name in ON_NUMBERS + COMPARISONS:
-        require(operands[0].dtype != "bool")
+    elif call.name in ON_NUMBERS + COMPARISONS + LOGICAL:
+        require((operands[0].dtype == "bool") == (call.name in LOGICAL))
     return apply(call.name, *operands, dtype=call.dtype)
 
 
@@ -68,7 +69,7 @@ def gelu(call: Call) -> Tensor:
 
 
 RULES = {
-    **dict.fromkeys((*ON_NUMBERS, *COMPARISONS, *ON_FLOATS, "where", "astype"), direct),
+    **dict.fromkeys((*ON_NUMBERS, *COMPARISONS, *LOGICAL, *ON_FLOATS, "where", "astype"), direct),
     "topi.maximum": bound,
     "topi.minimum": bound,
     "clip": clip,

@@ -24,6 +24,10 @@ def broadcast_to(call: Call) -> Tensor:
     return x if x.shape == call.shape else remap(x, call.shape, {})
 
 
+def filled(call: Call) -> Tensor:
+    return remap(size(call.program, int(call.name.startswith("ones")), call.dtype), call.shape, {})
+
+
 def strided_slice(call: Call) -> Tensor:
     x, axes, starts = call.tensor(), call.integers(1), call.integers(2)
     steps = call.integers(4) if len(call.args) > 4 else [1] * len(axes)
@@ -101,6 +105,7 @@ RULES = {
     **dict.fromkeys(
         ("reshape", "expand_dims", "squeeze", "flatten"), lambda call: reshape(call.tensor(), call.shape)
     ),
+    **dict.fromkeys(("zeros_like", "ones_like"), filled),
     "permute_dims": permute_dims,
     "broadcast_to": broadcast_to,
     "strided_slice": strided_slice,
