@@ -355,7 +355,7 @@ def _resize(node: Node, sizes: Arithmetic) -> list[PartialShape]:
             raise NotImplementedError
         new = entries(given)
     else:
-        new = [_scaled(old[axis], scale) for axis, scale in zip(axes, resize_scales(node), strict=True)]
+        new = [scaled(old[axis], scale) for axis, scale in zip(axes, resize_scales(node), strict=True)]
     for axis, dim in zip(axes, new, strict=True):
         shape = replaced(shape, axis, dim)
     return [shape]
@@ -365,7 +365,7 @@ def resize_scales(node: Node) -> list[Any]:
     return node.attributes.get("scales") or entries(node.operand(2 if len(node.inputs) > 2 else 1))
 
 
-def _scaled(dim: Dim, scale: Any) -> Dim | None:
+def scaled(dim: Dim, scale: Any) -> Dim | None:
     if not isinstance(scale, int | float):
         return None
     if isinstance(dim, int):

@@ -1,0 +1,98 @@
+"""Resize and Upsample, as Gathers along one axis after another."""
+
+from onnx import TensorProto
+
+from ...checks.site import Site
+from ...graph.inference.shapes import axes_of, entries, resize_scales
+from ...graph.node import Node, Value
+from ..builder import Builder
+from ..rewrite import Results, require, rewrite
+from .resize_axes import Axis, resized_axes, source_positions
+
+_FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
+
+
+@rewrite("list the sizes or scales of every axis", "Resize")
+def resize_every_axis(b: Builder, site: Site) -> Results:
+    node = site.node
+    shape, axes = node.operand(0).dims, axes_of(node, len(node.operand(0).dims))
+    require(axes and node.attribute("keep_aspect_ratio_policy") == "stretch", "no axes are left out")
+    require(node.attribute("coordinate_transformation_mode") != "tf_crop_and_resize", "the roi has axes too")
+    sizes = node.input(3)
+    given = dict(zip(axes or (), entries(sizes) if sizes else resize_scales(node), strict=True))
+    listed = [given.get(axis, size if sizes else 1) for axis, size in enumerate(shape)]
+    require(all(isinstance(item, int | float) for item in listed), "not all of them are constant")
+    inputs = {3: b.constant(listed)} if sizes else {2: b.constant(listed, TensorProto.FLOAT)}
+    return b.again(node, inputs, axes=None)
+
+
+@rewrite("compute the positions to sample, and Gather along each axis", "Resize Upsample", order=1)
+def resize_by_gathering(b: Builder, site: Site) -> Results:
+    node, data = site.node, b.tensor(site.node.operand(0))
+    dtype, rank, is_nearest = data.dtype, len(data.dims), node.attribute("mode") == "nearest"
+    if not is_nearest:
+        require(dtype in _FLOATS, "runtimes round interpolated integers differently")
+        data = data if dtype == TensorProto.DOUBLE else b.cast(data, TensorProto.FLOAT)
+    outside = []
+    for axis in resized_axes(b, node):
+        positions = source_positions(b, node, axis)
+        if is_nearest:
+            nearest = _clamped(b, _rounded(b, node, axis, positions), axis)
+            data = b.Gather(data, nearest, axis=axis.index)
+        else:
+            data = _interpolated(b, node, data, axis, positions)
+        if axis.roi:
+            is_outside = b.Or(b.Less(positions, 0), b.Greater(positions, b.Sub(axis.old, 1)))
+            outside.append(b.along(is_outside, axis.index, rank))
+    for mask in outside:
+        data = b.Where(mask, node.attribute("extrapolation_value"), data)
+    return b.cast(data, dtype)
+
+
+def _rounded(b: Builder, node: Node, axis: Axis, positions: Value) -> Value:
+    match node.attribute("nearest_mode"):
+        case "floor":
+            return b.Floor(positions)
+        case "ceil":
+            return b.Ceil(positions)
+        case None:  # Before opset 11.
+            return b.Where(b.Less(axis.scale, 1), b.Ceil(positions), b.Floor(positions))
+        case mode:
+            below = b.Floor(positions)
+            rest = b.Sub(positions, below)
+            goes_up = b.Greater(rest, 0.5) if mode == "round_prefer_floor" else b.Not(b.Less(rest, 0.5))
+            return b.Add(below, b.cast(goes_up, below.dtype))
+
+
+def _clamped(b: Builder, pixels: Value, axis: Axis) -> Value:
+    return b.cast(b.Max(b.Min(pixels, b.Sub(axis.old, 1)), 0), TensorProto.INT64)
+
+
+def _interpolated(b: Builder, node: Node, data: Value, axis: Axis, positions: Value) -> Value:
+    """A weighted sum of the pixels around each position. These taps get an axis before the resized one."""
+    is_cubic, blurs = node.attribute("mode") == "cubic", node.attribute("antialias")
+    radius = 2 if is_cubic else 1
+    # Antialiasing widens the filter as much as the axis shrinks.
+    narrowing = b.Min(axis.scale, 1) if blurs else None
+    reach = b.size_of(b.Ceil(b.Div([float(radius)], narrowing))) if narrowing else radius
+    offsets = b.cast(b.Sub(b.arange(2 * reach), b.tensor(b.number(reach - 1))), TensorProto.FLOAT)
+    pixels = b.Add(b.along(offsets, 0, 2), b.Floor(positions))
+    distance = b.Abs(b.Sub(pixels, positions))
+    distance = b.Mul(distance, narrowing) if narrowing else distance
+    weights = _cubic(b, distance, node.attribute("cubic_coeff_a")) if is_cubic else b.Relu(b.Sub(1, distance))
+    if excludes := node.attribute("exclude_outside") and (is_cubic or blurs):
+        weights = b.Where(b.And(b.Greater(pixels, -1), b.Less(pixels, axis.old)), weights, 0)
+    if excludes or blurs:
+        total = b.ReduceSum(weights, axes=[0])
+        weights = b.Div(weights, b.Where(b.Equal(total, 0), 1, total))
+    if after := len(data.dims) - 1 - axis.index:
+        weights = b.Unsqueeze(weights, axes=list(range(2, 2 + after)))
+    taps = b.Gather(data, _clamped(b, pixels, axis), axis=axis.index)
+    return b.ReduceSum(b.Mul(taps, b.cast(weights, data.dtype)), axes=[axis.index], keepdims=0)
+
+
+def _cubic(b: Builder, distance: Value, a: float) -> Value:
+    """Keys' filter, factored so that it is exactly 0 at the distances 1 and 2."""
+    near, far = b.Min(distance, 1), b.Sub(b.Min(distance, 2), 2)
+    inner = b.Sub(b.Mul(b.Sub(b.Mul(near, a + 2), 1), near), 1)
+    return b.Mul(b.Sub(distance, 1), b.Where(b.Less(distance, 1), inner, b.Mul(b.Mul(far, far), a)))
