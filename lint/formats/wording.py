@@ -9,6 +9,7 @@ from ..report import ModelReport, Report
 
 _LONGEST_CHAIN = 8
 _MOST_REPEATS = 5
+_FIX_FLAGS = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes"}
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -70,8 +71,7 @@ def remarks(finding: Finding) -> Iterator[str]:
     yield from (f"note: {note}" for note in finding.notes)
     yield f"help: {finding.help}"
     if finding.fix:
-        flags = "--fix" if finding.fix.safety == "safe" else "--fix --unsafe-fixes"
-        yield f"fix ({flags}): {finding.fix.description}"
+        yield f"fix ({_FIX_FLAGS[finding.fix.safety]}): {finding.fix.description}"
 
 
 def repeats(group: Sequence[Finding]) -> str:
@@ -122,10 +122,13 @@ def summary(report: Report) -> list[str]:
     parts = [counted(labels[name], name) for name in ("error", "warning", "note") if labels[name]]
     parts += [f"{labels['undecided']} undecided"] * bool(labels["undecided"])
     safety = Counter(finding.fix.safety for finding in findings if finding.fix)
+    fixable = [
+        f"{safety[kind]} can be fixed with {flags}" for kind, flags in _FIX_FLAGS.items() if safety[kind]
+    ]
+    if labels["error"] and not fixable:
+        fixable = ["none has a fix"]
     if parts:
-        fixable = f"{safety['safe']} can be fixed with --fix" if safety["safe"] else "none has a safe fix"
-        unsafe = f", {safety['unsafe']} with --fix --unsafe-fixes" if safety["unsafe"] else ""
-        lines.append(f"Found {', '.join(parts)}; {fixable}{unsafe}.")
+        lines.append("; ".join([f"Found {', '.join(parts)}", *fixable]) + ".")
     hidden = {
         "in the baseline": sum(model.baselined for model in report.models),
         "suppressed": sum(model.suppressed for model in report.models),
