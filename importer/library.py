@@ -17,7 +17,6 @@ from . import interface
 from .build import ARCHIVE, Build
 from .compilation import Compilation
 from .failure import Failure
-from .measurements import Measurements
 from .trials import Expectation
 
 MANIFEST_VERSION = 1
@@ -33,9 +32,7 @@ def check_destination(library: Path) -> None:
         raise SettingsError(f"cannot write the library {library}: its folder is read-only, or it is no file")
 
 
-def keep(
-    build: Build, model: Model, destination: Path, measured: Measurements, verified: Expectation | None
-) -> tuple[Path, ...]:
+def keep(build: Build, model: Model, destination: Path, verified: Expectation | None) -> tuple[Path, ...]:
     """Writes the library, its manifest and any parameters, and returns their paths."""
     assert build.library
     manifest, parameters = destination.with_suffix(".manifest.json"), destination.with_suffix(".params")
@@ -48,7 +45,7 @@ def keep(
             "onnxlint": __version__,
             "tvm": build.worker.call(Compilation.version),
             "target": build.machine.options,
-            "pipeline": build.pipeline,
+            "pipeline": build.measured.pipeline,
             "model": _identity(model),
             "library": {"file": destination.name, "sha256": _sha256(build.library)},
             "inputs": list(map(interface.describe, interface.inputs(model))),
@@ -56,7 +53,7 @@ def keep(
             "parameters": {"file": parameters.name, "names": names} if names else None,
             "verified": verified is not None,
             "verification": verified and _verification(verified),
-            "measurements": asdict(measured),
+            "measurements": asdict(build.measured),
         }
         staged[manifest] = f"{json.dumps(contents, indent=2)}\n".encode()
         publish(staged)

@@ -121,7 +121,7 @@ def outputs_of(model: Model, feeds: Feeds) -> Outputs:
     return Reference(model).run(feeds)
 
 
-def latency(model: Model, feeds: Feeds, threads: int) -> float:
+def latency(model: Model, feeds: Feeds, threads: int | None) -> float:
     optimised = session(model, threads)
     return median_seconds(lambda: optimised.run(None, feeds))
 

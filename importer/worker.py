@@ -73,9 +73,13 @@ class Worker(Generic[S]):
             self._guarded(lambda: send_handle(self.connection, far.fileno(), self.pid))
             return Worker(near, self._receive(deadline), self, limit or self.limit)
 
+    @property
+    def has_ended(self) -> bool:
+        return self.connection.closed
+
     def end(self) -> int | None:
         """Kills the process if it still runs, and returns its exit code if that can be known."""
-        if self.connection.closed or self.parent is None:
+        if self.has_ended or self.parent is None:
             return None
         with suppress(ProcessLookupError):
             os.kill(self.pid, signal.SIGKILL)
@@ -133,10 +137,10 @@ class _First(Worker[None]):
 
     @property
     def is_usable(self) -> bool:
-        return self.owner == os.getpid() and not self.connection.closed and self.process.poll() is None
+        return self.owner == os.getpid() and not self.has_ended and self.process.poll() is None
 
     def end(self) -> None:
-        if self.owner == os.getpid() and not self.connection.closed:
+        if self.owner == os.getpid() and not self.has_ended:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
             self.process.wait()
@@ -180,4 +184,7 @@ def preload(modules: tuple[str, ...]) -> _First:
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
     """A folder that goes away even if onnxlint is killed."""
-    return tempfile.TemporaryDirectory(dir=preload(()).scratch, ignore_cleanup_errors=True)
+    try:
+        return tempfile.TemporaryDirectory(dir=preload(()).scratch, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise Failure("interrupted", f"no temporary folder could be made: {error.strerror}") from None

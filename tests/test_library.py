@@ -6,6 +6,7 @@ import json
 import platform
 import shutil
 import tarfile
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -106,6 +107,13 @@ def test_a_full_disk_leaves_the_earlier_library_alone(tmp_path, monkeypatch):
     with pytest.raises(SettingsError, match="No space left"):
         stages(RELU, library=tmp_path / "model.so", until="build", pipeline="stock")
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("model.so", b"earlier")]
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_the_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    assert statuses(stages(RELU)) == ["passed"] * 3
+    with pytest.raises(SettingsError, match="TMPDIR"):
+        stages(RELU, library=tmp_path / "model.so")
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "file/model.so"])
