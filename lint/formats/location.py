@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from os.path import isfile
 from pathlib import Path, PureWindowsPath
@@ -12,7 +12,6 @@ from ...checks.finding import Finding
 from ...config.files import relative_path
 from ..report import ModelReport, Report
 
-# A library's file is not the repository's file of the same name, even when the environment lies inside it.
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -60,7 +59,11 @@ class Repository:
         """The model may have been exported from another checkout, so the longest tail that fits is taken."""
         path = PureWindowsPath(recorded)  # It reads both kinds of slash.
         parts = path.parts[bool(path.anchor) :][-40:]
-        if _LIBRARY_FOLDERS.intersection(parts) or ".." in parts:
+        if ".." in parts:
             return None
-        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        starts: Iterable[int] = range(len(parts))
+        if installed := [index + 1 for index, part in enumerate(parts) if part in _LIBRARY_FOLDERS]:
+            # An installed file must match by its whole package: not by name, nor in the repository's .venv.
+            starts = [installed[-1]] if path.anchor else [0, installed[-1]]
+        tails = ("/".join(parts[start:]) for start in starts)
         return next((tail for tail in tails if isfile(self.root / tail)), None)  # noqa: PTH113 (never raises)
