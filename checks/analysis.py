@@ -35,8 +35,7 @@ def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | 
         for node in graph.nodes
         for site in sites_of(node, graph.sizes, forecast, target)
         for rule, problem in inspector.problems(site)
-        # TVM imports every node, but drops the unused ones before it builds.
-        if problem.effect == Effect.IMPORT or site.node in live
+        if site.node in live or _matters_unused(problem.effect, site.node)
     ]
     overall = [(r, p, p.node) for r in rules if isinstance(r, ModelRule) for p in r.check(subject)]
     findings: dict[object, Finding] = {}
@@ -55,6 +54,12 @@ def sites_of(node: Node, sizes: Sizes, forecast: Forecast, target: Target) -> It
         for inner in subgraph.nodes:
             yield from sites_of(inner, sizes, forecast, target)
     yield Site(node, sizes, target, forecast.held, forecast.convert(node))
+
+
+def _matters_unused(effect: Effect | None, node: Node) -> bool:
+    """TVM imports every node, and builds and runs each one that another node reads."""
+    is_read = any(reader.op != "Shape" for value in node.outputs for reader in value.consumers)
+    return effect == Effect.IMPORT or (is_read and effect in (Effect.BUILD, Effect.RUN))
 
 
 def _finding(rule: Rule, problem: Problem, node: Node | None, subject: Subject) -> Finding:

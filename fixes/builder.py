@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -156,6 +156,28 @@ class Builder:
         return self.cast(
             self.once(("range", count), lambda: self.restore(self.Range(0, count, 1), {0: count})), dtype
         )
+
+    def full(self, shape: Sequence[Dim], fill: float, dtype: int) -> Value:
+        scalar = self.constant(fill, dtype)
+        return self.Expand(scalar, list(shape)) if shape else scalar
+
+    def add(self, *terms: Value | None) -> Value:
+        """The sum of those that are there."""
+        return reduce(self.Add, filter(None, terms))
+
+    def join(self, values: Sequence[Value], axis: int = 0) -> Value:
+        return self.Concat(*values, axis=axis) if values[1:] else values[0]
+
+    def stack(self, values: Sequence[Value], axis: int = 0) -> Value:
+        axis %= len(values[0].dims) + 1
+        return self.join([self.Unsqueeze(self.tensor(value), axes=[axis]) for value in values], axis)
+
+    def chunks(self, value: Value, count: int, axis: int = 0) -> list[Value]:
+        """Parts of equal length."""
+        if count == 1:
+            return [value]
+        told = count if self.opset >= 18 else None
+        return self.outputs("Split", count, value, axis=axis % len(value.dims), num_outputs=told)
 
     def along(self, vector: Value, axis: int, rank: int) -> Value:
         """A vector, shaped to broadcast along one axis of a tensor of that rank."""

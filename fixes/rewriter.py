@@ -79,7 +79,7 @@ class Rewriter:
         site, findings = self._add(self._resolved(proto), original)
         node = site.node
         if not is_live:
-            if any(effect == Effect.IMPORT for _, _, effect in findings):
+            if any(effect != Effect.RESULT for _, _, effect in findings):
                 state.changes.append(Change(node.name, node.op, "remove the unused node", "safe", [proto]))
             return
         state.prefix = node.name

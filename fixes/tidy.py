@@ -1,7 +1,6 @@
 """Drops what no output needs any more."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-
 from typing import Any
 
 import onnx

@@ -6,7 +6,6 @@ from onnx import TensorProto
 
 from ...config.profile import Profile
 from ...graph import dims
-from ...graph.inference import shapes
 from ...graph.inference.scope import NO_ANSWER
 from ...graph.model import Model
 from ...graph.node import FUNCTION_BODY, Node, Value
@@ -17,10 +16,8 @@ from .diagnosis import diagnose
 from .held import Blocker, Form, Held, Trouble
 from .inputs import input_shapes, parameter_name
 
-# An extra leading axis of size 1 makes no difference to these.
-_IGNORE_RANK = frozenset(
-    f"{shapes.BROADCASTING} Cast Neg Identity Sqrt Floor Ceil Not Abs Reshape Expand Range If".split()
-)
+# The build infers shapes anew, so an extra axis matters only where the import acts on the rank.
+_READ_RANK = ("Concat", "Shape", "Slice")
 
 
 class Forecast:
@@ -95,9 +92,11 @@ class Forecast:
         if node.op != "If" and self.profile.operator(node.op) is None:
             return self.mend(node)
         operands = [self.held[value] for value in node.operands]
-        for index in step.given if node.op not in _IGNORE_RANK else ():
+        for index in step.given if node.op in _READ_RANK else ():
             if step.form(index) == Form.TENSOR and has_wrong_rank(node.operand(index), step.held(index)):
-                raise Blocker(Trouble.WRONG_RANK, index, Effect.RESULT)
+                raise Blocker(
+                    Trouble.WRONG_RANK, index, Effect.RESULT if node.op == "Shape" else Effect.IMPORT
+                )
         if node.op in TRANSFERS and not node.domain:
             results = TRANSFERS[node.op](step)
         else:

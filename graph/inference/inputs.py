@@ -65,7 +65,7 @@ def _cache_axes(graph: onnx.GraphProto, names: Mapping[str, list[str | None]]) -
     return {
         axes[attribute.i]
         for node in graph.node
-        if node.op_type == "Concat"
+        if node.op_type == "Concat" and len(set(node.input)) > 1
         for attribute in node.attribute
         for axes in map(names.get, node.input[:1])
         if axes and -len(axes) <= attribute.i < len(axes)

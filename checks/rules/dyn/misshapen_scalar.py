@@ -11,13 +11,14 @@ class MisshapenScalar(BlockerRule):
 
     ## Why it matters
     Relax counts a symbolic scalar as a vector of one element, so its sum with a scalar tensor has the shape
-    `[1]` where ONNX says `[]`. Broadcasting hides the extra axis; other operators pass it on, or stop.
+    `[1]` where ONNX says `[]`. The build drops the extra axis again, but `Concat`, `Shape` and `Slice` act on it at import.
 
     ## Example
     ```
     total = ReduceSum <keepdims = 0> (mask)
     mean = Div (total, length)
-    y = Unsqueeze (mean, zero)
+    vector = Unsqueeze (mean, zero)
+    y = Concat <axis = 0> (vector, other)
     ```
 
     ## What to do

@@ -1,9 +1,10 @@
+import operator
 from collections.abc import Iterator
 
 from ....graph import dims
 from ....graph.dims import Dim
 from ....graph.node import Value
-from ....graph.witness import find_difference
+from ....graph.witness import find_sizes
 from ...forecast.inputs import declared_dimensions, parse_dimension
 from ...phrases import listing
 from ...rule import Effect, ModelRule, Problem
@@ -41,7 +42,7 @@ class UnnamedDimensions(ModelRule):
                 shared.setdefault(seen, []).append((value, size))
         for (_, first), *others in shared.values():
             for value, size in others:
-                if find_difference(subject.graph.sizes, first, size) is not None:
+                if find_sizes(subject.graph.sizes, (first, size), operator.ne) is not None:
                     yield Problem(
                         f"The importer takes dimensions {listing([first, *(size for _, size in others)])} for one",
                         "give each a name of its own, as in dynamic_axes={'x': {0: 'batch', 1: 'length'}}",

@@ -30,7 +30,11 @@ class UntakenBranchRuns(NodeRule):
     def check(self, site: Site) -> Problem | None:
         taken = control.known_branch(site.node)
         for name, branch in site.node.subgraphs.items():
-            if taken and name != taken and (invalid := next(filter(_is_invalid, branch.nodes), None)):
+            if (
+                taken
+                and name != taken
+                and (invalid := next((n for n in branch.nodes if _is_refused(site, n)), None))
+            ):
                 return Problem(
                     f"{invalid.op} is invalid in the branch that If never takes, which TVM imports too",
                     "keep only the branch that is taken, or decide it in Python at export time",
@@ -58,9 +62,13 @@ def guarded_nodes(node: Node, branch: Graph) -> list[Node]:
         is_data = value.contents is None and not value.is_static and value.numpy_dtype.kind in "iu"
         return is_data and value.producer not in branch.nodes and (inner.op != "Gather" or value in tested)
 
-    return [n for n in branch.nodes if n.op in ("Div", "Mod", "Gather") and is_guarded(n, n.operand(1))]
+    # A node whose result the branch returns directly stays inside it.
+    hoisted = (n for n in branch.nodes if n.op in ("Div", "Mod", "Gather") and n.outputs[0].consumers)
+    return [inner for inner in hoisted if is_guarded(inner, inner.operand(1))]
 
 
-def _is_invalid(node: Node) -> bool:
+def _is_refused(site: Site, node: Node) -> bool:
+    if node.op == "Squeeze" and not site.profile.has("squeeze-needs-static-axis"):
+        return False
     knows_inputs = all(value.shape is not None for value in node.operands)
     return knows_inputs and node.op in shapes.RULES and node.outputs[0].shape is None

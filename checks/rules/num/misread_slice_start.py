@@ -37,6 +37,8 @@ class MisreadSliceStart(NodeRule):
         for axis, start, end, step in shapes.slice_arguments(node):
             if not at_run_time and isinstance(seen.shape[axis], int):
                 continue
+            if not at_run_time and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
+                return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
             if misreads and start is None:
                 return _problem(
                     "reads before the tensor if its run-time start is negative", Effect.RESULT, "warning"
@@ -45,8 +47,6 @@ class MisreadSliceStart(NodeRule):
                 return _problem(
                     "starts from the end, which TVM takes for a place outside the tensor", Effect.RESULT
                 )
-            if not at_run_time and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
-                return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
         return None
 
 

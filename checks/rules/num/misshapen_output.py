@@ -13,7 +13,7 @@ class MisshapenOutput(NodeRule):
 
     ## Why it matters
     The importer computes with symbolic scalars where it can. Such a scalar stays one when a constant vector
-    is added to it, makes a scalar tensor a vector, and leaves the built model as a 64-bit number whatever
+    is added to it, and leaves the built model as a 64-bit number whatever
     its type.
 
     ## Example
@@ -34,7 +34,7 @@ class MisshapenOutput(NodeRule):
             seen = site.held[value]
             if not value.is_output or site.blocker or seen.is_mended or not value.is_tensor:
                 continue
-            if has_wrong_rank(value, seen):
+            if seen.form != Form.TENSOR and has_wrong_rank(value, seen):
                 wrong = f"shape {shape_text(seen.shape)} instead of {shape_text(value.shape)}"
             elif seen.form == Form.SCALAR and value.dtype not in (TensorProto.INT64, TensorProto.DOUBLE):
                 wrong = f"a 64-bit type instead of {value.numpy_dtype}"

@@ -1,7 +1,8 @@
 from ....graph import dims
+from ....graph.dims import Dim
 from ....graph.inference import shapes
-from ....graph.witness import find_difference
-from ...phrases import PIN, example, revealed
+from ....graph.witness import find_sizes
+from ...phrases import PIN, example
 from ...rule import Effect, NodeRule, Problem
 from ...site import Site
 
@@ -34,20 +35,20 @@ class UnclampedSlice(NodeRule):
     ops = ("Slice",)
 
     def check(self, site: Site) -> Problem | None:
-        node, output = site.node, site.node.outputs[0]
+        node = site.node
         bounds = [site.held[value] for value in node.operands[1:]]
-        seen = site.held[output]
-        if site.blocker or seen.lost_at or all(dims.is_static(bound.items or ()) for bound in bounds):
+        if site.blocker or site.held[node.outputs[0]].lost_at is node.outputs[0]:
             return None
-        worst: dict[str, int] | None = None
-        for axis, start, end, step in shapes.slice_arguments(node):
-            span = shapes.slice_span(start, end, step, node.operand(0).dims[axis], site.sizes)
-            if span is None or seen.shape is None:
-                continue
-            for taken, right in ((start, span[0]), (revealed(seen.shape)[axis], span[1])):
-                if (sizes := find_difference(site.sizes, taken, right, nonempty=span[1])) is not None:
-                    worst = min(worst or sizes, sizes, key=_largest)
-        if worst is None:
+        if all(dims.is_static(bound.items or ()) for bound in bounds):
+            return None
+        found = (
+            find_sizes(site.sizes, (node.operand(0).dims[axis], start, end, step), _is_wrong)
+            for axis, start, end, step in shapes.slice_arguments(node)
+            if None not in (start, end, step) and not _is_within(site, node.operand(0).dims[axis], start, end)
+        )
+        if (
+            worst := min((sizes for sizes in found if sizes is not None), key=_largest, default=None)
+        ) is None:
             return None
         return Problem(
             "Slice has a symbolic bound, so TVM neither clamps its bounds nor counts them from the end"
@@ -61,3 +62,13 @@ class UnclampedSlice(NodeRule):
 
 def _largest(sizes: dict[str, int]) -> int:
     return max(sizes.values(), default=0)
+
+
+def _is_within(site: Site, extent: Dim, start: Dim, end: Dim) -> bool:
+    return all(site.sizes.bounds.at_most(a, b) for a, b in ((0, start), (start, end), (end, extent)))
+
+
+def _is_wrong(extent: int, start: int, end: int, step: int) -> bool:
+    """An empty result is no ordinary case."""
+    right = range(extent)[start:end:step] if step else range(0)
+    return bool(right) and (right.start != start or len(right) != -((start - end) // step))
