@@ -1,0 +1,13 @@
+"""Dropout that drops nothing."""
+
+from ...checks.site import Site
+from ..builder import Builder
+from ..rewrite import Results, require, rewrite
+
+
+@rewrite("pass the input on, with a mask that keeps everything", "Dropout")
+def drop_nothing(b: Builder, site: Site) -> Results:
+    node, data = site.node, b.tensor(site.node.operand(0))
+    ratio, mode = node.input(1), node.input(2)
+    require(not mode or mode.items == [False] or (ratio and ratio.items == [0]), "it drops at random")
+    return [data, *(b.full(data.dims, 1, mask.dtype) if mask.name else None for mask in node.outputs[1:])]

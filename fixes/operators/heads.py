@@ -1,0 +1,38 @@
+"""What all kinds of attention share. Tensors are laid out as batch, head, position, feature."""
+
+from onnx import TensorProto
+
+from ...graph.dims import Dim
+from ...graph.node import Value
+from ..builder import Builder
+
+
+def split_heads(b: Builder, x: Value, heads: int) -> Value:
+    batch, length, hidden = x.dims
+    return b.Transpose(b.reshape(x, [batch, length, heads, hidden // heads]), perm=[0, 2, 1, 3])
+
+
+def merge_heads(b: Builder, x: Value) -> Value:
+    batch, heads, length, size = x.dims
+    return b.reshape(b.Transpose(x, perm=[0, 2, 1, 3]), [batch, length, heads * size])
+
+
+def share_heads(b: Builder, x: Value, heads: Dim) -> Value:
+    """Repeats each head for all the query heads of its group."""
+    own = x.dims[1]
+    return x if own in (1, heads) else b.Gather(x, b.Div(b.arange(heads), heads // own), axis=1)
+
+
+def scores_of(
+    b: Builder, query: Value, key: Value, scale: float | None, softcap: float | None = None
+) -> Value:
+    """Scales before it multiplies, so that half precision does not overflow."""
+    size = b.tensor(b.number(query.dims[-1], TensorProto.FLOAT))
+    query = b.Mul(query, scale) if scale else b.Div(query, b.cast(b.Sqrt(size), query.dtype))
+    scores = b.MatMul(query, b.Transpose(share_heads(b, key, query.dims[1]), perm=[0, 1, 3, 2]))
+    return b.Mul(b.Tanh(b.Div(scores, softcap)), softcap) if softcap else scores
+
+
+def attend(b: Builder, scores: Value, value: Value) -> Value:
+    """Gives batch, position, and the features of all heads."""
+    return merge_heads(b, b.MatMul(b.Softmax(scores, axis=3), share_heads(b, value, scores.dims[1])))
