@@ -182,7 +182,9 @@ class Rewriter:
         self, site: Site, findings: Sequence[tuple[type[Rule], bool, Effect | None]]
     ) -> Rewrite | None:
         state, node = self.state, site.node
-        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else node.op
+        # A custom operator may share its name with a known one, and mean something else.
+        op = node.op if node.schema or node.domain in ("", "com.microsoft") else f"{node.domain}.{node.op}"
+        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else op
         for rule in dict.fromkeys(rule for rule, *_ in findings):
             for candidate in rewrites_for(op, rule):
                 if (candidate.assumes or _overridable(node)) and not state.unsafe:

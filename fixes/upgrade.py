@@ -30,10 +30,12 @@ def opset_of(model: Model) -> int:
 
 
 def upgrade(model: Model, opset: int) -> Model:
-    require(opset_of(model) >= OLDEST, "the opset is too old")
+    require(not 0 < opset_of(model) < OLDEST, "the opset is too old")
     require(not model.proto.functions, "the functions have opsets of their own")
     proto = protos.copy_of(model.proto)
     _upgrade_graph(proto.graph, infer(Model(proto, model.path)), opset)
+    if not opset_of(model):
+        proto.opset_import.add()
     for imported in proto.opset_import:
         imported.version = imported.version if protos.domain_of(imported) else opset
     if (
