@@ -19,8 +19,6 @@ from .trials import Trial
 from .worker import Worker, scratch_folder
 
 ARCHIVE = ".tar"
-QUICK_SECONDS = 0.025
-"""Inputs that ONNX Runtime gets through in this time are run in the stock build too, 50 times slower."""
 LARGEST_UNASKED_LINK = 1 << 29
 """The bytes of weights past which no library is linked only to learn its size."""
 SPARE_BYTES = 1 << 24
@@ -97,7 +95,7 @@ class Builds:
     def verify(self, cases: Sequence[Trial], tolerance: Tolerance, timed: Trial) -> Setback | None:
         if setback := self.kept.check(cases, tolerance, timed):
             return self.stock.check(cases, tolerance, timed) if self._fall_back(setback) else setback
-        quick = [trial for trial in cases if trial.seconds <= QUICK_SECONDS and self.kept.scheduled]
+        quick = [trial for trial in cases if trial.is_quick and self.kept.scheduled]
         return first_setback(self.stock.worker, quick, tolerance)
 
     def _link(self) -> None:

@@ -21,13 +21,15 @@ from .reference import EVALUATOR, RANDOM, Outputs, Reference, session
 from .tolerance import Tolerance
 
 MODULES = ("onnxruntime", "numpy.random", "numpy.ma", ".trials")
+QUICK_CPU_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
 class Trial:
     feeds: Feeds
     outputs: Outputs
-    seconds: float
+    is_quick: bool
+    """Whether the stock build, some 50 times slower than ONNX Runtime, can be run on it in passing."""
     file: Path | None = None
     """None for generated inputs."""
     is_strict: bool = False
@@ -201,10 +203,12 @@ class _Search:
         return trial
 
     def run(self, feeds: Feeds, file: Path | None = None, *, is_strict: bool = False) -> Trial | None:
-        start = time.perf_counter()
+        start = time.process_time()
         try:
-            return Trial(feeds, self.reference.run(feeds), time.perf_counter() - start, file, is_strict)
+            outputs = self.reference.run(feeds)
         except Exception as error:
             if file or not self.refusal:
                 self.refusal = one_line(str(error))
             return None
+        is_quick = self.reference.name == EVALUATOR or time.process_time() - start <= QUICK_CPU_SECONDS
+        return Trial(feeds, outputs, is_quick, file, is_strict)

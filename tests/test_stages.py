@@ -106,7 +106,6 @@ def test_a_wrong_result_counts_only_in_the_stock_build(monkeypatch, spoilt, stat
             build.worker.call(rebuild_as, model(RELU.replace("Relu", "Neg")), build.machine)
 
     monkeypatch.setattr(Build, "finish", finish)
-    monkeypatch.setattr("onnxlint.importer.build.QUICK_SECONDS", 60)
     outcome = stages(RELU)
     assert (statuses(outcome)[-1], codes(outcome)) == (status, [code])
 
