@@ -89,6 +89,9 @@ class Tolerance:
         sizes = abs(b[ordinary & (b != 0)])
         typical = float(np.median(sizes)) if sizes.size else 0.0
         close = np.isclose(a, b, self.relative, self.relative * (typical / 3 + 0.01), equal_nan=True)
+        # ONNX Runtime masks with the lowest number where the spec says -inf.
+        if np.issubdtype(wanted.dtype, np.floating):
+            close |= (a == -np.inf) & (wanted == np.finfo(wanted.dtype).min)
         return ~close & finite if finite_only else ~close
 
 

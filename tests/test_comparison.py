@@ -31,6 +31,7 @@ def test_the_tolerance_follows_the_size_of_the_output(scale):
 def test_a_mask_value_does_not_widen_the_tolerance():
     wanted = np.where(np.arange(4000) % 4, np.finfo("f").min, NORMAL)
     assert differs(wanted + np.float32(0.01), wanted)
+    assert not differs(np.where(wanted < -1e38, np.float32("-inf"), wanted), wanted)
 
 
 @pytest.mark.parametrize(
