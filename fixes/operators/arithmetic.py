@@ -21,10 +21,9 @@ _MOST_FACTORS = 8
 def power_in_one_type(b: Builder, site: Site) -> Results:
     base, exponent = site.node.operands
     known = exponent.constant
-    is_integer = base.numpy_dtype.kind in "iu"
-    if is_integer and known is not None and known.ndim <= len(base.dims) and known.size == 1:
-        if known.item() in range(1, _MOST_FACTORS + 1):
-            return functools.reduce(b.Mul, [b.tensor(base)] * int(known.item()))
+    factors = known.item() if known is not None and known.size == 1 and known.ndim <= len(base.dims) else 0
+    if base.numpy_dtype.kind in "iu" and factors in range(1, _MOST_FACTORS + 1):
+        return functools.reduce(b.Mul, [b.tensor(base)] * int(factors))
     narrow = (*HALVES, TensorProto.FLOAT)
     fits = exponent.dtype in narrow or (known is not None and (known.astype(np.float32) == known).all())
     dtype = TensorProto.FLOAT if base.dtype in narrow and fits else TensorProto.DOUBLE

@@ -1,4 +1,4 @@
-"""Reductions over no axes, and over empty ones."""
+"""Reductions over no axes or empty ones, and results without elements."""
 
 import math
 
@@ -41,3 +41,9 @@ def fill_with_identity(b: Builder, site: Site) -> Results:
         limits = np.iinfo(result.numpy_dtype)
         identity = min(max(identity, limits.min), limits.max)
     return b.full(result.dims, identity, result.dtype)
+
+
+@rewrite("make the empty result directly", order=7)
+def empty_results(b: Builder, site: Site) -> Results:
+    require(all(0 in value.dims for value in site.node.outputs), "a result has elements")
+    return [b.full(value.dims, 0, value.dtype) for value in site.node.outputs]

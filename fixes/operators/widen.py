@@ -52,7 +52,7 @@ def cast_to_named_type(b: Builder, site: Site) -> Results:
 
 
 def _retyped(b: Builder, node: Node, types: Mapping[int, int]) -> list[Value]:
-    """The node with each input in its new type, if the spec allows that, and its results in their old ones."""
+    """The node with inputs in their new types, where the spec allows, and results in their old ones."""
     if (schema := node.schema) is None:
         raise DeclinedError("the operator is not in the spec")
     inputs = {
@@ -63,4 +63,8 @@ def _retyped(b: Builder, node: Node, types: Mapping[int, int]) -> list[Value]:
         and f"tensor({dtype_name(new)})" in schema.inputs[min(index, len(schema.inputs) - 1)].types
     }
     require(inputs, "there is no wider type")
-    return [b.cast(new, old.dtype) for new, old in zip(b.again(node, inputs), node.outputs, strict=False)]
+    return [
+        # The maximum of no integers is negative, and that of no truth values is false.
+        b.Greater(new, 0) if new.dtype != old.dtype == TensorProto.BOOL else b.cast(new, old.dtype)
+        for new, old in zip(b.again(node, inputs), node.outputs, strict=False)
+    ]
