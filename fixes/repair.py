@@ -52,17 +52,15 @@ def repair(model: Model, target: Target, *, unsafe: bool = False, graph: Graph |
                 result = Repair(
                     subject.model, [*result.changes, Change(None, rule.code, description, "safe")]
                 )
-    if untouched.unfixed or result.changes:
+    is_mended = bool(result.changes)
+    if untouched.unfixed or is_mended:
         result = _in_a_fitting_opset(
-            result, target, rules, unsafe, None if result.changes else analysis.subject.graph
+            result, target, rules, unsafe, None if is_mended else analysis.subject.graph
         )
-    is_only_upgraded = all(change.op == _UPGRADE for change in result.changes)
-    if is_only_upgraded and not untouched.unfixed - result.unfixed:
-        return replace(untouched, skipped_unsafe=result.skipped_unsafe)
-    return result
-
-
-_UPGRADE = "opset"
+    # An upgrade or a precaution that gets rid of no finding is not worth a new file.
+    if is_mended or untouched.unfixed - result.unfixed:
+        return result
+    return replace(untouched, skipped_unsafe=result.skipped_unsafe)
 
 
 def _in_a_fitting_opset(
@@ -74,7 +72,7 @@ def _in_a_fitting_opset(
         with contextlib.suppress(upgrade.NewerOpsetError, DeclinedError, UnknownError):
             if own >= opset:
                 return _rounds(start, target, rules, unsafe, graph, may_upgrade=own < upgrade.NEWEST)
-            change = Change(None, _UPGRADE, f"upgrade from opset {own} to {opset}", "safe")
+            change = Change(None, "", f"upgrade from opset {own} to {opset}", "safe")
             upgraded = Repair(upgrade.upgrade(start.model, opset), [*start.changes, change])
             return _rounds(upgraded, target, rules, unsafe, None, may_upgrade=opset < upgrade.NEWEST)
     return _rounds(start, target, rules, unsafe, graph, may_upgrade=False)

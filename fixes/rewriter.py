@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import onnx
 
@@ -17,6 +17,7 @@ from ..checks.forecast.forecast import Forecast
 from ..checks.inspector import Inspector
 from ..checks.rule import Effect, Rule
 from ..checks.rules.dyn.lost_shape import LostShape
+from ..checks.rules.dyn.unprovable_sizes import UnprovableSizes
 from ..checks.site import Site, Target
 from ..graph.inference import Scope
 from ..graph.inference.scope import NO_ANSWER
@@ -41,6 +42,12 @@ class Change:
     after: Sequence[onnx.NodeProto] = ()
     steps: Sequence[Step] = ()
     """The values that `after` makes."""
+
+
+class _Fault(NamedTuple):
+    rule: type[Rule]
+    is_error: bool
+    effect: Effect
 
 
 @dataclass
@@ -76,14 +83,14 @@ class Rewriter:
     def copy(self, original: Node, is_live: bool) -> None:
         """Takes the next node of the original graph."""
         state, start, proto = self.state, len(self.nodes), original.proto
-        site, findings = self._add(self._resolved(proto), original)
+        site, faults = self._add(self._resolved(proto), original)
         node = site.node
         if not is_live:
-            if any(effect != Effect.RESULT for _, _, effect in findings):
+            if any(fault.effect != Effect.RESULT for fault in faults):
                 state.changes.append(Change(node.name, node.op, "remove the unused node", "safe", [proto]))
             return
         state.prefix = node.name
-        if applied := self._rewrite(site, findings):
+        if applied := self._rewrite(site, faults):
             made = self.nodes[start:]
             self._hand_over(node, made)
             steps = [step_of(new.outputs[0], self.forecast.held) for new in made if new.op != "Constant"]
@@ -93,7 +100,7 @@ class Rewriter:
             )
         else:
             self._keep(node)
-            state.unfixed.update([node.name] if findings else [])
+            state.unfixed.update([node.name] if faults else [])
 
     def emit(self, proto: onnx.NodeProto, count: int) -> list[Value]:
         """Takes a node that a rewrite has built, and gives its outputs or their replacements."""
@@ -143,19 +150,17 @@ class Rewriter:
         return tidy([node.proto for node in self.nodes], outputs, renames)
 
     def _take(self, proto: onnx.NodeProto, must_work: bool) -> None:
-        site, findings = self._add(proto)
-        if self._rewrite(site, findings):
+        site, faults = self._add(proto)
+        if self._rewrite(site, faults):
             return
         # A warning of the kind that is being fixed would only be fixed again, without end.
         fixing = {rule for *_, rule in self.state.active}
-        if must_work and any(is_error or rule in fixing for rule, is_error, _ in findings):
+        if must_work and any(fault.is_error or fault.rule in fixing for fault in faults):
             raise DeclinedError(f"TVM would go wrong at the new {proto.op_type}")
         self._keep(site.node)
 
-    def _add(
-        self, proto: onnx.NodeProto, original: Node | None = None
-    ) -> tuple[Site, list[tuple[type[Rule], bool, Effect | None]]]:
-        """The node's site, and for each finding at or in it: the rule, whether it is an error, the effect."""
+    def _add(self, proto: onnx.NodeProto, original: Node | None = None) -> tuple[Site, list[_Fault]]:
+        """The node's site, and the faults at it or in its subgraphs."""
         state, node = self.state, self.scope.add(proto)
         # Rules ask who reads a value, which only the original can tell so early.
         for value, twin in zip(node.outputs, original.outputs if original else (), strict=False):
@@ -163,29 +168,33 @@ class Rewriter:
         for value in () if original else node.outputs:
             value.consumers = [node] if value.name else []
         sites = list(sites_of(node, self.scope.sizes, self.forecast, state.target))
-        findings = [
-            (type(rule), (problem.severity or rule.severity) == "error", problem.effect)
+        faults = [
+            _Fault(type(rule), (problem.severity or rule.severity) == "error", problem.effect)
             for site in reversed(sites)
             for rule, problem in state.inspector.problems(site)
             if problem.effect
         ]
-        if findings:
+        if faults:
             state.lost_at.update(lost.name for v in node.operands if (lost := self.forecast.held[v].lost_at))
-        elif any(
-            self.forecast.held[v].lost_at is v and (state.active or v.name in state.lost_at)
-            for v in node.outputs
-        ):
-            findings.append((LostShape, False, None))
-        return sites[-1], findings
+        return sites[-1], faults
 
-    def _rewrite(
-        self, site: Site, findings: Sequence[tuple[type[Rule], bool, Effect | None]]
-    ) -> Rewrite | None:
+    def _precautions(self, node: Node) -> list[type[Rule]]:
+        """For a node that works, yet leaves a shape that later ones may trip over: the rule that they would break."""
+        output = node.outputs[0]
+        held = self.forecast.held[output]
+        if held.lost_at is output and (self.state.active or output.name in self.state.lost_at):
+            return [LostShape]
+        # A quotient that TVM cannot cancel can crash its simplifier in any later kernel.
+        return (
+            [UnprovableSizes]
+            if node.op == "Reshape" and held.diverged_at is output and -1 in (node.operand(1).items or ())
+            else []
+        )
+
+    def _rewrite(self, site: Site, faults: Sequence[_Fault]) -> Rewrite | None:
         state, node = self.state, site.node
-        # A custom operator may share its name with a known one, and mean something else.
-        op = node.op if node.schema or node.domain in ("", "com.microsoft") else f"{node.domain}.{node.op}"
-        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else op
-        for rule in dict.fromkeys(rule for rule, *_ in findings):
+        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else node.op
+        for rule in dict.fromkeys(fault.rule for fault in faults) or self._precautions(node):
             for candidate in rewrites_for(op, rule):
                 if (candidate.assumes or _overridable(node)) and not state.unsafe:
                     state.skipped_unsafe = True

@@ -21,11 +21,11 @@ class RelaxSizes(Arithmetic):
 def cancels(volume: Sequence[Dim], divisor: Sequence[Dim], cautious: bool) -> bool:
     """Whether TVM's simplifier finds the exact quotient of two products, as Reshape needs for its -1.
 
-    It cancels whole factors, but first multiplies out a leading `constant * (size + offset)`, which hides
+    It cancels whole factors, but first multiplies out a leading `constant * (a + b)`, which hides
     that factor. The cautious answer is yes only if no sum is involved.
     """
     if cautious:
-        return not any(map(_has_offset, divisor))
+        return not any(map(_is_sum, divisor))
     return _multiplied_out(divisor) in (None, _multiplied_out(volume)) and not (
         (hidden := _multiplied_out(volume)) and hidden != _multiplied_out(divisor) and hidden[0] in divisor
     )
@@ -33,15 +33,15 @@ def cancels(volume: Sequence[Dim], divisor: Sequence[Dim], cautious: bool) -> bo
 
 def _multiplied_out(factors: Sequence[Dim]) -> tuple[Dim, Dim] | None:
     symbolic = [index for index, dim in enumerate(factors) if not isinstance(dim, int)]
-    if not symbolic or not _has_offset(factors[symbolic[0]]):
+    if not symbolic or not _is_sum(factors[symbolic[0]]):
         return None
     leading = factors[: symbolic[1]] if len(symbolic) > 1 else factors
     constant = dims.product(dim for dim in leading if isinstance(dim, int))
     return None if constant == 1 else (factors[symbolic[0]], constant)
 
 
-def _has_offset(dim: Dim) -> bool:
+def _is_sum(dim: Dim) -> bool:
     """TVM writes a convolution's `(n + 1) // 2` as `(n - 1) // 2 + 1`."""
     if (atom := dims.as_atom(dim)) and atom.kind == "//":
         dim = atom.operands[0]
-    return not isinstance(dim, int) and () in dim.terms
+    return len(dims.terms(dim)) > 1
