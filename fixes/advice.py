@@ -20,15 +20,16 @@ def advise(subject: Subject, findings: Sequence[Finding]) -> list[Finding]:
     if not any(finding.consequence for finding in findings):
         return list(findings)
     model, target, graph = subject.model, subject.target, subject.graph
-    outcome = repair(model, target, graph=graph)
+    codes = {finding.code for finding in findings}
+    outcome = repair(model, target, graph=graph, reported=codes)
     advised = _with_fixes(findings, outcome)
     if outcome.skipped_unsafe:
-        advised = _with_fixes(advised, repair(model, target, unsafe=True, graph=graph))
+        advised = _with_fixes(advised, repair(model, target, unsafe=True, graph=graph, reported=codes))
     stuck = {
         f.node for f in advised if f.node and f.severity == "error" and not (f.fix and f.fix.safety == "safe")
     }
     pins = dimensions_to_pin(subject, stuck)
-    alternatives = list(_alternatives(subject, {finding.code for finding in findings}))
+    alternatives = list(_alternatives(subject, codes))
     return [
         replace(finding, notes=(*finding.notes, *_notes(finding, alternatives, pins.get(finding.node or ""))))
         for finding in advised

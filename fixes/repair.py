@@ -1,6 +1,7 @@
 """Applies fixes until nothing changes."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from ..checks.analysis import analyse
@@ -35,9 +36,19 @@ class Repair:
     """Whether unsafe fixes might get further."""
 
 
-def repair(model: Model, target: Target, *, unsafe: bool = False, graph: Graph | None = None) -> Repair:
-    """`graph` is what `infer` gives for the model, for a caller who has it already."""
-    rules = [rule() for rule in all_rules() if not rule.opt_in]
+def repair(
+    model: Model,
+    target: Target,
+    *,
+    unsafe: bool = False,
+    graph: Graph | None = None,
+    reported: Collection[str] = (),
+) -> Repair:
+    """`graph` is what `infer` gives for the model, for a caller who has it already.
+
+    What an opt-in rule finds is fixed only if its code is among those `reported`.
+    """
+    rules = [rule() for rule in all_rules() if not rule.opt_in or rule.code in reported]
     analysis = analyse(model, target, rules, graph)
     faults = [finding for finding in analysis.findings if finding.consequence]
     untouched = Repair(model, [], {finding.node for finding in faults if finding.node})

@@ -52,7 +52,7 @@ def fix_model(original: Model, findings: Sequence[Finding], target: Target, sett
     pinned = pin(original, settings.dims, settings.shapes)
     untouched = FixOutcome(pinned, list(findings))
     try:
-        result = repair(pinned, target, unsafe=settings.unsafe_fixes)
+        result = repair(pinned, target, unsafe=settings.unsafe_fixes, reported={f.code for f in findings})
         changes = [*_preparations(original, pinned, findings), *result.changes]
         if not changes:
             return untouched
@@ -96,7 +96,7 @@ def _deliver(original: Model, fixed: Model, settings: Settings) -> FixOutcome:
     guarded = [path for path in (original.path, destination) if path]
     versions = list(map(_version, guarded))
     if not settings.in_place:
-        _check_replaceable(destination, record)
+        _check_replaceable(destination, original.path)
     destination.parent.mkdir(parents=True, exist_ok=True)
     with Draft(destination) as draft:
         draft.write(provenance.with_record(fixed, record))
@@ -132,16 +132,17 @@ def _record(original: Model, destination: Path, in_place: bool) -> provenance.Re
     return replace(record, source=source.name if source and is_beside else "", seal=provenance.UNSEALED)
 
 
-def _check_replaceable(destination: Path, record: provenance.Record) -> None:
+def _check_replaceable(destination: Path, source: Path | None) -> None:
     """Refuses to replace anything but an empty file, or an earlier result that can be made again."""
     if not os.path.lexists(destination) or (destination.is_file() and not destination.stat().st_size):
         return
-    if destination.name == record.source:
+    if source and destination.exists() and destination.samefile(source):
         raise _not_written(f"{destination.name} is the model itself", "use --in-place to replace it")
     help = f"move or delete {destination.name}, or choose another name with -o"
     if (previous := provenance.untouched_record(destination)) is None:
         raise _not_written(f"{destination.name} exists, and is not as onnxlint wrote it", help)
-    if previous.source not in ("", record.source) and (destination.parent / previous.source).exists():
+    maker = destination.parent / previous.source
+    if maker.is_file() and not (source and maker.samefile(source)):
         raise _not_written(f"{destination.name} exists, and was made from {previous.source}", help)
 
 

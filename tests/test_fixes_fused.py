@@ -153,8 +153,6 @@ IMAGE = ["float[N,2,S,P] x", "float[3,2,3,3] w", "float[3] c"]
 PADDED = "FusedConv<pads = [1, 1, 1, 1], activation = "
 OTHERS = [
     ("QuickGelu", ["float[N,S] x"], "float[N,S] y"),
-    ("BiasSplitGelu", ["float[N,S,8] x", "float[8] c"], "float[N,S,4] y"),
-    ("BiasAdd", ["float[N,S,4] x", "float[4] c", "float[N,S,4] skip"], "float[N,S,4] y"),
     (
         'FusedGemm<activation = "LeakyRelu", activation_alpha = 0.2, transB = 1>',
         ["float[N,S] x", "float[3,S] w", "float[3] c"],

@@ -45,17 +45,6 @@ def quick_gelu(b: Builder, site: Site) -> Results:
     return b.Mul(x, b.Sigmoid(b.Mul(x, site.node.attribute("alpha", 1.702))))
 
 
-@rewrite(_DESCRIPTION, "BiasAdd")
-def bias_add(b: Builder, site: Site) -> Results:
-    return b.add(*site.node.operands)
-
-
-@rewrite(_DESCRIPTION, "BiasSplitGelu")
-def gated_gelu(b: Builder, site: Site) -> Results:
-    values, gates = b.chunks(b.add(*site.node.operands), 2, axis=-1)
-    return b.Mul(values, gelu(b, gates))
-
-
 @rewrite(_DESCRIPTION, "FusedConv")
 def convolve_and_activate(b: Builder, site: Site) -> Results:
     node = site.node

@@ -34,7 +34,7 @@ def group_query_attention(b: Builder, site: Site) -> Results:
     positions = b.Add(starts, b.along(b.arange(length), 2, 4))
     if node.attribute("do_rotary"):
         require(not node.input(9), "ONNX Runtime reads position_ids in two ways")
-        turns = b.reshape(b.Where(b.Less(positions, ends), positions, 1), positions.dims[:3])
+        turns = b.Squeeze(positions, axes=[3])
         cos, sin = (b.Gather(node.operand(index), turns) for index in (7, 8))
         query, key = (
             rotate(b, x, cos, sin, bool(node.attribute("rotary_interleaved"))) for x in (query, key)
