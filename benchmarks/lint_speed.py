@@ -1,6 +1,6 @@
 """Times onnxlint beside its peers, as whole processes, and prints Markdown tables.
 
-    python benchmarks/lint_speed.py [--runs 5] [--doctor PATH] [TABLE ...]
+    python benchmarks/lint_speed.py [--runs 3] [--doctor PATH] [TABLE ...]
 
 Needs Linux, 4 GB of disk and `pip install onnx-doctor huggingface_hub`. Each figure is the median of runs
 that take turns, after one run to warm the caches. This process imports nothing large, since a child's
@@ -170,11 +170,13 @@ class Benchmark:
             return [label, before, after, times(after, before)]
 
         def rows() -> Iterable[list[object]]:
+            healthy = [self.folder / f"healthy-{count}.onnx" for count in (5000, 50000)]
             nodes = [self.folder / f"nodes-{count}.onnx" for count in (5000, 50000)]
             findings = [self.folder / f"findings-{count}.onnx" for count in (500, 5000)]
+            yield growth("onnx.checker", *(python(CHECKER, model) for model in healthy))
+            yield growth("onnx-doctor", *map(self.doctor, healthy))
+            yield growth("lint, no finding", *map(lint, healthy))
             yield growth("lint, one finding", *(lint(model, status=1) for model in nodes))
-            yield growth("onnx-doctor", *map(self.doctor, nodes))
-            yield growth("onnx.checker", *(python(CHECKER, model) for model in nodes))
             yield growth("fix, one finding", *map(fix, nodes))
             for name in FORMATS:
                 commands = (lint(model, "--format", name, status=1) for model in findings)
@@ -223,7 +225,7 @@ def main() -> None:
     parser.add_argument(
         "tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default"
     )
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--doctor", default="onnx-doctor", help="the command, if it is not on the PATH")
     parser.add_argument(
         "--folder", type=Path, default=Path.home() / ".cache/onnxlint/lint-speed", help="for the models"

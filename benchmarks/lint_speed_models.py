@@ -94,6 +94,8 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "tiny.onnx": of_blocks(3, broken=0),
     "embedded.onnx": embedded,
     "external.onnx": external,
+    "healthy-5000.onnx": of_blocks(500, broken=0),
+    "healthy-50000.onnx": of_blocks(5000, broken=0),
     "nodes-5000.onnx": of_blocks(500, broken=1),
     "nodes-50000.onnx": of_blocks(5000, broken=1),
     "findings-500.onnx": of_blocks(500, broken=500),

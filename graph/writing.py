@@ -24,13 +24,6 @@ _PAGE = 4096
 _SAME_AS_RAW = [storage.FIELD_NUMBERS[name] for name in ("raw_data", "float_data", "double_data")]
 
 
-def write_model(model: Model, path: Path) -> None:
-    """Writes a model in the format of its name, whole or not at all."""
-    with Draft(path) as draft:
-        draft.write(model)
-        draft.commit()
-
-
 class Draft:
     """A model file in the making. Its destination is untouched until `commit`; without one, nothing stays.
 

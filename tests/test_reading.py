@@ -244,8 +244,8 @@ def test_fuzzed_files_read_as_protobuf_reads_them(tmp_path, monkeypatch):
     assert agreed > 300
 
 
-@pytest.mark.parametrize("suffix", [".onnxtxt", ".textproto", ".json"])
-def test_fuzzed_text_gives_a_model_or_a_finding(tmp_path, suffix):
+@pytest.mark.parametrize("suffix", [".onnx", ".onnxtxt", ".textproto", ".json"])
+def test_a_fuzzed_file_gives_a_model_or_a_finding(tmp_path, suffix):
     onnx.save(relu(), path := tmp_path / f"m{suffix}")
     text = path.read_bytes()
     for seed in range(150):

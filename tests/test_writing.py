@@ -10,7 +10,13 @@ from model_files import contents, hugging_face_cache, relu, save, save_external,
 from onnx import numpy_helper
 from onnxlint.graph import protos, storage, wire
 from onnxlint.graph.reading import read_model
-from onnxlint.graph.writing import write_model
+from onnxlint.graph.writing import Draft
+
+
+def write_model(model, path):
+    with Draft(path) as draft:
+        draft.write(model)
+        draft.commit()
 
 
 def assert_loads_right(path):

@@ -44,7 +44,10 @@ _NOISE = re.compile(
     r"\[\w+Error\]|Inference error\(s\):|\(op_type:[^<]*<node \d+>\):"
     r"|Node ?\(<node \d+>\)('s)?|<node \d+> ?:?"
 )
-_WIDENED = {AttributeProto.INT: AttributeProto.FLOAT, AttributeProto.INTS: AttributeProto.FLOATS}
+_WIDENED = {
+    (AttributeProto.INT, onnx.defs.OpSchema.AttrType.FLOAT): AttributeProto.FLOAT,
+    (AttributeProto.INTS, onnx.defs.OpSchema.AttrType.FLOATS): AttributeProto.FLOATS,
+}
 _HELP = {
     Kind.INVALID_NODE: "correct the node, or export the model again",
     Kind.INVALID_GRAPH: "correct the graph, or export the model again",
@@ -125,7 +128,7 @@ def _mend_attributes(node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> Iterat
             if name and not name.startswith("__") and not any(protos.subgraphs(node)):
                 yield f"{node.op_type} has no attribute {name} in this opset"
                 node.attribute.remove(attribute)
-        elif (wanted := _WIDENED.get(attribute.type)) == int(formals[name].type):
+        elif wanted := _WIDENED.get((attribute.type, formals[name].type)):
             yield f"attribute {name} of {node.op_type} is an integer, and should be a float"
             one = wanted == AttributeProto.FLOAT
             value = float(attribute.i) if one else list(map(float, attribute.ints))
