@@ -91,12 +91,15 @@ def _respelled(node: Node, opset: int) -> dict[str, Any]:
     proto, old = node.proto, node.opset
     match node.op:
         case "Upsample" | "Resize" if old < 11:
-            shrinks = any(scale is None or scale < 1 for scale in node.argument("scales") or ())
-            require(
-                node.attribute("mode") != "nearest" or not shrinks, "runtimes round this Resize differently"
-            )
+            may_round_up = node.op == "Resize" and node.attribute("mode") == "nearest"
+            scales = node.argument("scales") if may_round_up else None
+            roundings = {"ceil" if scale < 1 else "floor" for scale in scales or () if scale != 1}
+            require(len(roundings) < 2, "ONNX Runtime rounds up only along the axes that shrink")
             proto.op_type, proto.input[1:] = "Resize", ["", *proto.input[1:]]
-            return {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            return {
+                "coordinate_transformation_mode": "asymmetric",
+                "nearest_mode": min(roundings, default="floor"),
+            }
         case "Scatter":
             proto.op_type = "ScatterElements"
         case "Softmax" | "LogSoftmax" | "Hardmax" if old < 13:

@@ -10,6 +10,8 @@ from ..rewrite import Results, require, rewrite
 from .resize_axes import Axis, resized_axes, source_positions
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
+_TIE = 1e-6
+"""ONNX Runtime takes a position this near to the middle of two pixels for a tie."""
 
 
 @rewrite("list the sizes or scales of every axis", "Resize")
@@ -60,7 +62,7 @@ def _rounded(b: Builder, node: Node, axis: Axis, positions: Value) -> Value:
         case mode:
             below = b.Floor(positions)
             rest = b.Sub(positions, below)
-            goes_up = b.Greater(rest, 0.5) if mode == "round_prefer_floor" else b.Not(b.Less(rest, 0.5))
+            goes_up = b.Greater(b.Sub(rest, 0.5), _TIE if mode == "round_prefer_floor" else -_TIE)
             return b.Add(below, b.cast(goes_up, below.dtype))
 
 

@@ -5,6 +5,7 @@ Numbers are vectors of one element, since TVM turns a division by a constant sca
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from onnx import TensorProto
@@ -26,17 +27,31 @@ class Axis(NamedTuple):
     roi: tuple[Value, Value] | None
 
 
-def resized_axes(b: Builder, node: Node) -> Iterator[Axis]:
+def resized_axes(b: Builder, node: Node) -> list[Axis]:
     shape = node.operand(0).dims
     axes = axes_of(node, len(shape)) or list(range(len(shape)))
     olds = [shape[axis] for axis in axes]
     given = node.input(3)
-    targets = _by_sizes(b, node, olds) if given and given.shape != (0,) else _by_scales(b, node, olds)
+    by_sizes = given and given.shape != (0,)
+    targets = _by_sizes(b, node, olds) if by_sizes else _by_scales(b, node, olds)
     crops = node.attribute("coordinate_transformation_mode") == "tf_crop_and_resize"
+    found = []
     for place, (axis, old, target) in enumerate(zip(axes, olds, targets, strict=True)):
         if target:
             roi = (_entry(b, node, 1, place), _entry(b, node, 1, place + len(axes))) if crops else None
-            yield Axis(axis, target[0], _real(b, old), _real(b, target[0]), target[1], roi)
+            found.append(Axis(axis, target[0], _real(b, old), _real(b, target[0]), target[1], roi))
+    is_exact = by_sizes and node.attribute("keep_aspect_ratio_policy", "stretch") == "stretch"
+    if is_exact or not found or any(_must_change(b, shape[axis.index], axis) for axis in found):
+        return found
+    # ONNX Runtime copies the input if the scales are too near to 1 to change any size.
+    is_copy = reduce(b.And, (b.Equal(axis.old, axis.new) for axis in found))
+    return [axis._replace(scale=b.Where(is_copy, 1, axis.scale)) for axis in found]
+
+
+def _must_change(b: Builder, old: Dim, axis: Axis) -> bool:
+    if (scale := axis.scale.constant) is not None and not 1 <= scale.item() < 2:
+        return True
+    return b.sizes.at_most(old + 1, axis.length) or b.sizes.at_most(axis.length + 1, old)
 
 
 def source_positions(b: Builder, node: Node, axis: Axis) -> Value:
@@ -53,12 +68,14 @@ def source_positions(b: Builder, node: Node, axis: Axis) -> Value:
         spread = b.Add(b.Mul(start, span), b.Div(b.Mul(b.Mul(pixels, b.Sub(end, start)), span), steps))
         positions = b.Where(b.Greater(axis.new, 1), spread, b.Mul(b.Mul(b.Add(start, end), 0.5), span))
         return b.Where(b.Equal(axis.scale, 1), pixels, positions)
+    if mode == "half_pixel_symmetric":
+        kept = b.Div(axis.new, b.Mul(axis.scale, axis.old))
+        offset = b.Mul(b.Mul(axis.old, 0.5), b.Sub(1, kept))
+        offset, pixels, scale = (b.cast(v, TensorProto.DOUBLE) for v in (offset, pixels, axis.scale))
+        return b.cast(b.Sub(b.Add(offset, b.Div(b.Add(pixels, 0.5), scale)), 0.5), TensorProto.FLOAT)
     centres = b.Div(b.Add(pixels, 0.5), axis.scale)
     if mode == "tf_half_pixel_for_nn":
         return b.Where(b.Equal(axis.scale, 1), pixels, centres)
-    if mode == "half_pixel_symmetric":
-        kept = b.Div(axis.new, b.Mul(axis.scale, axis.old))
-        centres = b.Add(b.Mul(b.Mul(axis.old, 0.5), b.Sub(1, kept)), centres)
     positions = b.Sub(centres, 0.5)
     return b.Where(b.Greater(axis.new, 1), positions, 0) if mode == "pytorch_half_pixel" else positions
 

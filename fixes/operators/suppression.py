@@ -1,0 +1,53 @@
+"""NonMaxSuppression. It is greedy, so limits that the importer misreads can be applied after it."""
+
+import numpy as np
+from onnx import TensorProto
+
+from ...checks.rules.num.stale_box_count import StaleBoxCount
+from ...checks.site import Site
+from ...graph.node import Value
+from ..builder import Builder
+from ..rewrite import Results, require, rewrite
+from .indexing import flat_index
+
+_ANY_OVERLAP = np.float32([1e-30])
+_NO_LIMIT = np.int64([2**31 - 1])
+
+
+@rewrite("count the selected boxes at run time", "NonMaxSuppression", [StaleBoxCount])
+def count_at_run_time(b: Builder, site: Site) -> Results:
+    return _recounted(b, b.again(site.node, {})[0])
+
+
+@rewrite("suppress at the slightest overlap", "NonMaxSuppression")
+def suppress_any_overlap(b: Builder, site: Site) -> Results:
+    require(site.node.argument("iou_threshold") in (None, [0]), "it allows some overlap")
+    return b.again(site.node, {3: b.constant(_ANY_OVERLAP)})
+
+
+@rewrite("select whatever the score, then keep the high ones", "NonMaxSuppression", order=2)
+def threshold_afterwards(b: Builder, site: Site) -> Results:
+    node, lowest = site.node, b.tensor(site.node.operand(4))
+    require(not lowest.is_static, "the threshold is constant")
+    selected = _recounted(b, b.again(node, {4: None})[0])
+    is_kept = b.Greater(b.GatherND(node.operand(1), selected), b.reshape(lowest, ()))
+    return b.Compress(selected, is_kept, axis=0)
+
+
+@rewrite("select without a limit, then keep the first of each class", "NonMaxSuppression", order=1)
+def limit_afterwards(b: Builder, site: Site) -> Results:
+    node, limit = site.node, b.tensor(site.node.operand(2))
+    require(not limit.is_static, "the limit is constant")
+    selected = _recounted(b, b.again(node, {2: b.constant(_NO_LIMIT)})[0])
+    image, kind, _ = (b.Gather(selected, column, axis=1) for column in range(3))
+    groups = flat_index(b, [image, kind], node.operand(1).dims[:2])
+    # The rows of a class are consecutive: one is past the limit if that many rows earlier is the same class.
+    earlier = b.Sub(b.arange(selected.dims[0]), b.Max(b.reshape(limit, ()), 0))
+    is_kept = b.Or(b.Less(earlier, 0), b.Not(b.Equal(b.Gather(groups, b.Max(earlier, 0)), groups)))
+    return b.Compress(selected, is_kept, axis=0)
+
+
+def _recounted(b: Builder, selected: Value) -> Value:
+    """The same rows, with a number that comes from the data rather than from the importer's shape."""
+    is_row = b.Greater(b.Gather(selected, 0, axis=1), -1)
+    return b.Gather(selected, b.arange(b.size_of(b.ReduceSum(b.cast(is_row, TensorProto.INT64)))))
