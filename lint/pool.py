@@ -73,6 +73,8 @@ def _serve(work: Callable[[Item], object], items: Sequence[Item], connection: Co
 
 
 def _end_with_parent() -> None:
+    # A signal that this thread took would not wake the main one from its wait for a long stage.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)

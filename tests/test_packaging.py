@@ -12,6 +12,7 @@ from running import BLOCKED, ROOT, shell
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
 
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 FOLDERS = ("checks", "config", "fixes", "graph", "importer", "lint")
 SOURCES = {
     file.relative_to(ROOT).as_posix()
@@ -21,8 +22,14 @@ SOURCES = {
 }
 
 
+def test_the_recipe_for_a_source_build_lists_every_dependency_but_tvm():
+    page = (ROOT / "docs/usage.md").read_text(encoding="utf-8")
+    needed = [name for name in PROJECT["project"]["dependencies"] if not name.startswith("apache-tvm")]
+    assert [name for name in needed if f'"{name}"' not in page] == []
+
+
 def test_every_package_is_listed():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    listed = PROJECT["tool"]["setuptools"]["packages"]
     found = {".".join(["onnxlint", *Path(file).parent.parts]) for file in SOURCES if file.endswith(".py")}
     assert set(listed) == {"onnxlint", *found}
 

@@ -1,8 +1,10 @@
 """What every format says the same way. The text here is raw: each format makes it safe."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from ...checks.finding import Finding, Step
 from ..report import ModelReport, Report
@@ -48,7 +50,8 @@ def exported_from(finding: Finding) -> str | None:
     if (origin := finding.origin) is None:
         return None
     line = f":{origin.line}" if origin.line else ""
-    code = origin.file and f"{origin.file}{line}" + (f" in {origin.function}" if origin.function else "")
+    file = origin.file and origin.file.removeprefix(f"{Path.cwd()}{os.sep}")
+    code = file and f"{file}{line}" + (f" in {origin.function}" if origin.function else "")
     if code and origin.module:
         return f"exported from {code} (module {origin.module})"
     return f"exported from {code or f'module {origin.module}'}" if code or origin.module else None
