@@ -138,9 +138,11 @@ class Builder:
         """A size to build shapes with, from an integer tensor of one element that is not negative."""
         if count.items and isinstance(count.items[0], int):
             return count.items[0]
-        # Expanding to a run-time tensor is the one way to make the importer bind a new symbol.
-        vector = self.Reshape(self.cast(self.tensor(count), TensorProto.INT64), [1])
-        return self.Expand(np.uint8(0), vector).dims[0]
+        return self.carrier(count).dims[0]
+
+    def carrier(self, count: Value) -> Value:
+        """A vector of that length: expanding to a run-time tensor makes the importer bind a new symbol."""
+        return self.Expand(np.uint8(0), self.Reshape(self.cast(self.tensor(count), TensorProto.INT64), [1]))
 
     def sizes_in(self, vector: Value) -> list[Dim]:
         """The elements of an integer vector, none of them negative, as sizes."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ..graph import dims
@@ -18,6 +18,15 @@ from .rewrite import DeclinedError, require
 
 if TYPE_CHECKING:
     from .builder import Builder
+
+
+_ON_TENSORS: dict[str, Callable[[Builder], Callable[[Value, Value], Value]]] = {
+    "min": lambda b: b.Min,
+    "max": lambda b: b.Max,
+    "broadcast": lambda b: lambda x, y: b.Where(b.Equal(x, 1), y, x),
+    # Div rounds toward zero, so the remainder has to go first.
+    "//": lambda b: lambda x, y: b.Div(b.Sub(x, b.Mod(x, y)), y),
+}
 
 
 class Speller:
@@ -84,20 +93,17 @@ class Speller:
         b, size = self._b, dims.of_atom(atom)
         if not atom.operands:
             raise DeclinedError(f"no tensor has the size {atom.text} yet")
-        first, second = atom.operands
         if atom.kind == "//":
-            require(b.sizes.at_most(0, second), f"the sign of {second} is unknown")
-            if b.sizes.at_most(0, first):
-                return b.Div(self.scalar(first), self.scalar(second))
-            # Div rounds toward zero, so the remainder has to go first.
-            dividend, divisor = (b.tensor(self.scalar(operand)) for operand in atom.operands)
-            count = b.Div(b.Sub(dividend, b.Mod(dividend, divisor)), divisor)
-        else:
-            count = b.op(atom.kind.title(), *(b.tensor(self.scalar(operand)) for operand in atom.operands))
+            require(b.sizes.at_most(0, atom.operands[1]), "the sign of the divisor is unknown")
+            if b.sizes.at_most(0, atom.operands[0]):
+                return b.Div(*map(self.scalar, atom.operands))
+        count = functools.reduce(
+            _ON_TENSORS[atom.kind](b), (b.tensor(self.scalar(part)) for part in atom.operands)
+        )
         # The importer has no such operation on scalars: it runs on tensors, and the result becomes a symbol.
         lowest = 0 if b.sizes.at_most(0, size) else b.sizes.bounds.floor(size)
         if lowest == -math.inf:
             return count
-        carrier = b.Expand(b.constant(False), b.Reshape(b.Sub(count, int(lowest)) if lowest else count, [1]))
+        carrier = b.carrier(b.Sub(count, int(lowest)) if lowest else count)
         read = b.Gather(b.Shape(carrier), 0)
         return b.Add(read, int(lowest)) if lowest else read

@@ -70,15 +70,15 @@ class Bounds:
         cases = (
             rebuild(dim, lambda a, to=operand: to if a == atom else of_atom(a)) for operand in atom.operands
         )
-        either_is_a_floor = factor > 0 if atom.kind == "max" else factor < 0
+        either_is_a_floor = atom.kind == ("max" if factor > 0 else "min") and factor != 0
         return (any if either_is_a_floor else all)(self._not_negative(case, depth) for case in cases)
 
     def _floor(self, atom: Atom) -> float:
         if not atom.operands:
             return self.lowest.get(atom.text, 0)
-        first, second = map(self.floor, atom.operands)
         if atom.kind != "//":
-            return min(first, second) if atom.kind == "min" else max(first, second)
+            return (max if atom.kind == "max" else min)(map(self.floor, atom.operands))
+        first, second = map(self.floor, atom.operands)
         if isinstance(divisor := atom.operands[1], int):
             return first // divisor if first > -math.inf else first
         return 0 if first >= 0 and second >= 0 else -math.inf

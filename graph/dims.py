@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 
 class Atom(NamedTuple):
-    """A factor that arithmetic cannot see into: a symbol, `//`, `min`, `max`, or a `disguise`."""
+    """A factor that arithmetic cannot see into: a symbol, `//`, `min`, `max`, `broadcast` or `disguise`."""
 
     text: str
     kind: str = "symbol"
@@ -142,6 +142,19 @@ def maximum(a: Dim, b: Dim) -> Dim:
     return _extreme("max", a, b)
 
 
+def broadcast(*sizes: Dim) -> Dim:
+    """The one size among several that is not 1, for sizes that the model needs to be equal or 1."""
+    members = {member for size in sizes for member in broadcast_members(size)} - {1}
+    if len(members) < 2 or any(isinstance(member, int) for member in members):
+        return min(members, key=lambda member: not isinstance(member, int), default=1)
+    operands = tuple(sorted(members, key=str))
+    return of_atom(Atom(f"broadcast({', '.join(map(str, operands))})", "broadcast", operands))
+
+
+def broadcast_members(size: Dim) -> tuple[Dim, ...]:
+    return atom.operands if (atom := as_atom(size)) and atom.kind == "broadcast" else (size,)
+
+
 def disguise(dim: Dim, text: str) -> Expression:
     """Has the value of `dim`, yet equals only a disguise with the same text. `substitute` takes it off."""
     return of_atom(Atom(text, "disguise", (dim,)))
@@ -178,6 +191,7 @@ _OPERATIONS: dict[str, Callable[..., Dim]] = {
     "//": lambda a, b: a // b,
     "min": minimum,
     "max": maximum,
+    "broadcast": broadcast,
     "disguise": lambda dim: dim,
 }
 

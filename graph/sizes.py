@@ -139,6 +139,8 @@ class Sizes(Arithmetic):
                     if atom.text in self._solved
                     else dims.of_atom(atom)
                 )
+            if atom.kind == "broadcast":
+                return dims.broadcast(*map(self.simplify, atom.operands))
             a, b = map(self.simplify, atom.operands)
             return (
                 a // b
@@ -190,11 +192,13 @@ class Sizes(Arithmetic):
         # Either both are equal or one is 1; an empty axis wins over one of 1.
         if self.at_most(1, a) and self.at_most(1, b):
             return self.maximum(a, b)
-        return self.maximum(a, b) * self.minimum(self.minimum(a, b), 1)
+        return dims.broadcast(a, b)
 
     def may_stretch(self, dim: Dim, other: Dim) -> bool:
         """Whether `dim` can be 1 while `other` is not."""
         if not self.may_be_one(dim) or self.equal(dim, other):
+            return False
+        if set(dims.broadcast_members(other)) <= set(dims.broadcast_members(dim)):
             return False
         # A size cut off at 2 or more is 1 exactly when the uncut size is.
         for cut, uncut in ((dim, other), (other, dim)):

@@ -119,6 +119,19 @@ def _top_k(node: Node, sizes: Arithmetic) -> list[PartialShape]:
     return [replaced(shape, axis, k)] * 2
 
 
+@rule("NonZero")
+def _non_zero(node: Node, sizes: Arithmetic) -> list[PartialShape]:
+    """Exporters select by one mask many times over, so the count is named after the mask."""
+    mask = node.operand(0)
+    while (
+        (maker := mask.producer)
+        and maker.op in ("Identity", "Expand")
+        and maker.operand(0).shape == mask.shape
+    ):
+        mask = maker.operand(0)
+    return [(len(mask.dims) or 1, sizes.fresh(f"count({mask.name})") if isinstance(sizes, Sizes) else None)]
+
+
 @rule("Shape")
 def _shape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
     return [[len(node.operand(0).dims[node.attribute("start") : node.attribute("end")])]]
