@@ -39,7 +39,7 @@ def is_running(pid):
 
 
 def failure_of(subject, function, limit=60):
-    with worker.start(subject, limit) as process, pytest.raises(Failure) as raised:
+    with worker.start(subject, limit, (__name__,)) as process, pytest.raises(Failure) as raised:
         process.call(function)
     assert not is_running(process.pid)
     return raised.value

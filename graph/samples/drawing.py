@@ -1,5 +1,6 @@
 """Draws the values of one sample."""
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -95,14 +96,15 @@ def extremes(usual: Feeds) -> Iterator[Feeds]:
     def varied(kinds: str, change: Callable[[np.ndarray], np.ndarray]) -> Feeds:
         return {n: np.asarray(change(a), a.dtype) if a.dtype.kind in kinds else a for n, a in usual.items()}
 
-    def special(array: np.ndarray) -> np.ndarray:
-        return array + random.choice([np.nan, np.inf, -np.inf, 0, 0, 0], array.shape)
+    def sprinkled(number: float) -> Feeds:
+        """Each input has it in other places than the one before."""
+        turn = itertools.count()
+        return varied("f", lambda a: np.where((np.indices(a.shape).sum(axis=0) + next(turn)) % 2, a, number))
 
-    random = np.random.default_rng(0)
     yield varied("i", lambda array: -1 - array)
     yield varied("if", lambda array: array * 100)
-    yield varied("f", np.zeros_like)
-    yield varied("f", special)
+    yield from (varied(kinds, np.zeros_like) for kinds in ("f", "bi"))
+    yield from map(sprinkled, (np.nan, np.inf, -np.inf))
 
 
 def _mask(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
