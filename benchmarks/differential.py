@@ -8,8 +8,6 @@ from collections import Counter
 from dataclasses import replace
 
 import onnx
-from random_graphs import random_case
-
 from onnxlint.checks.analysis import analyse
 from onnxlint.checks.finding import Finding
 from onnxlint.checks.registry import all_rules
@@ -20,6 +18,7 @@ from onnxlint.graph.model import Model
 from onnxlint.importer.probe.case import Case
 from onnxlint.importer.probe.reference import difference, trials
 from onnxlint.importer.probe.stock import Verdict, run_stock
+from random_graphs import random_case
 
 
 def lint(case: Case) -> list[Finding]:

@@ -12,7 +12,6 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
-
 from onnxlint.graph.node import input_names
 from onnxlint.importer.probe.case import Case
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ..graph import dims
 from ..graph.dims import Dim
-from ..graph.node import Value
+from ..graph.node import Node, Value
 from ..graph.sizes import Sizes
 
 PIN = "pin the sizes with --dim"
@@ -31,6 +31,10 @@ def depends_on(sizes: Sizes, items: Iterable[Dim] | None) -> str:
 def maker(value: Value | None) -> str:
     """The operator that makes a value, or its name if none does."""
     return "" if value is None else value.producer.op if value.producer else value.name
+
+
+def needs_constant(node: Node, index: int) -> str:
+    return f"{node.op} needs a constant for its {node.input_name(index)}"
 
 
 def example(sizes: Mapping[str, int]) -> str:

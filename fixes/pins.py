@@ -45,8 +45,7 @@ def dimensions_to_pin(subject: Subject, stuck: Collection[str]) -> dict[str, lis
 
 def _is_dynamic(node: Node) -> bool:
     return any(
-        not value.is_static and not dims.is_static(value.shape or ()) or value.items
-        for value in (*node.operands, *node.outputs)
+        dims.symbols(*value.shape or (), *value.items or ()) for value in (*node.operands, *node.outputs)
     )
 
 

@@ -179,7 +179,7 @@ class Rewriter:
         return sites[-1], faults
 
     def _precautions(self, node: Node) -> list[type[Rule]]:
-        """For a node that works, yet leaves a shape that later ones may trip over: the rule that they would break."""
+        """The rules that later nodes may break, for a node that works but leaves an awkward shape."""
         output = node.outputs[0]
         held = self.forecast.held[output]
         if held.lost_at is output and (self.state.active or output.name in self.state.lost_at):

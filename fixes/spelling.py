@@ -44,9 +44,8 @@ class Speller:
                 continue
             # A sum or product is better built from its parts, and so is a quotient that TVM has disguised.
             atom = dims.as_atom(size)
-            if atom and (atom.kind != "//" or size == seen):
-                self._axes[size] = value, axis
-            elif not atom and size == seen and any(part.operands for part in dims.atoms(size)):
+            is_polynomial = not atom and not any(part.operands for part in dims.atoms(size))
+            if (atom and atom.kind != "//") or (size == seen and not is_polynomial):
                 self._axes[size] = value, axis
 
     def scalar(self, size: Dim) -> Value:

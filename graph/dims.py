@@ -35,7 +35,8 @@ class Expression:
             raise OverflowError("the expression for a dimension grew too long")
 
     def __repr__(self) -> str:
-        return self.text
+        atom = as_atom(self)
+        return self.text[1:-1] if atom and atom.kind == "//" else self.text
 
     def __hash__(self) -> int:
         return hash(self.text)
@@ -264,4 +265,4 @@ def _term_text(monomial: Monomial, factor: int) -> str:
 
 
 def _grouped(dim: Dim) -> str:
-    return str(dim) if isinstance(dim, int) or as_atom(dim) else f"({dim})"
+    return str(dim) if isinstance(dim, int) else dim.text if as_atom(dim) else f"({dim})"

@@ -12,7 +12,7 @@ _MOST_TRIALS = 3000
 
 
 def find_sizes(sizes: Sizes, terms: Sequence[Dim], is_wrong: Callable[..., bool]) -> dict[str, int] | None:
-    """Sizes that the graph accepts and at which `is_wrong` holds for the values of `terms`, small ones first."""
+    """Sizes that the graph accepts, small ones first, at which the values of `terms` are wrong."""
     terms = [sizes.simplify(dims.substitute(term, {})) for term in terms]
     names = dims.symbols(*terms)
     related = [c for c in sizes.constraints if not set(names).isdisjoint(dims.symbols(c.left, c.right))]

@@ -2,7 +2,6 @@
 
 import onnx
 from hypothesis import HealthCheck, settings
-
 from onnxlint.checks.site import Target
 from onnxlint.config.profile import load_profile
 from onnxlint.fixes.repair import repair

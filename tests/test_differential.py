@@ -2,9 +2,8 @@
 
 import pytest
 from differential import judge, lint, try_fix
-from random_graphs import random_case
-
 from onnxlint.importer.probe.stock import run_stock
+from random_graphs import random_case
 
 # After the first seeds come those on which the forecast and TVM have once disagreed.
 SEEDS = [*range(30), 72, 146, 160]

@@ -21,7 +21,6 @@ from pathlib import Path
 
 import onnx
 import pytest
-
 from onnxlint.checks.analysis import analyse
 from onnxlint.checks.registry import all_rules
 from onnxlint.checks.rule import ModelRule, NodeRule

@@ -39,8 +39,9 @@ def _if(step: Conversion) -> list[Held]:
     branches = (branch.outputs for branch in step.node.subgraphs.values())
     for output, *values in zip(step.node.outputs, *branches, strict=True):
         first, second = (step.forecast.held[value] for value in values)
-        if first.shape is not None and second.shape is not None and output.consumers:
-            if first.shape != second.shape or not DATA.issuperset((first.form, second.form)):
-                raise Blocker(Trouble.BRANCH_RESULT, 0, Effect.BUILD)
+        is_known = first.shape is not None and second.shape is not None
+        is_usable = first.shape == second.shape and DATA.issuperset((first.form, second.form))
+        if is_known and not is_usable and output.consumers:
+            raise Blocker(Trouble.BRANCH_RESULT, 0, Effect.BUILD)
         results.append(Held(Form.TENSOR, first.shape if first.shape == second.shape else output.shape))
     return results

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -25,13 +25,14 @@ DATA = frozenset({Form.CONSTANT, Form.PARAMETER, Form.TENSOR})
 RELAX_SIZES = RelaxSizes()
 
 Transfer: TypeAlias = Callable[["Conversion"], Held | Sequence[Held]]
+_Function = TypeVar("_Function", bound=Transfer)
 TRANSFERS: dict[str, Transfer] = {}
 
 
-def transfer(ops: str) -> Callable[[Transfer], Transfer]:
+def transfer(ops: str) -> Callable[[_Function], _Function]:
     """Registers how the converters of `ops` pass forms along, where the profile alone cannot say."""
 
-    def register(function: Transfer) -> Transfer:
+    def register(function: _Function) -> _Function:
         TRANSFERS.update(dict.fromkeys(ops.split(), function))
         return function
 
@@ -145,5 +146,5 @@ class Conversion:
         contents = value.contents if held.form in (Form.CONSTANT, Form.PARAMETER) else None
         if held.items is not None:
             contents = np.array(held.items, object)
-        elements = held.elements and [Value("", value.dtype, member.shape) for member in held.elements]
+        elements = None if held.elements is None else [Value("", value.dtype, m.shape) for m in held.elements]
         return Value(value.name, value.dtype, held.shape, contents, elements, value.is_tensor)

@@ -61,7 +61,7 @@ class Forecast:
             self.held[value] = replace(_ideal(value), is_blocked=True)
 
     def look_up(self, parameter: Value) -> None:
-        """The importer files the constant under the parameter's new name; if that is its old one, it stays."""
+        """The importer files the constant under the parameter's new name: for good, if that is the old."""
         self.held[parameter] = replace(self.held[parameter], form=Form.CONSTANT)
         if not parameter.is_initializer or parameter_name(parameter.name, self.profile) != parameter.name:
             self._looked_up.append(parameter)
@@ -145,7 +145,9 @@ def _ideal(value: Value) -> Held:
     items = value.items
     if not value.is_tensor:
         return Held(
-            Form.SEQUENCE, None, elements=value.elements and [_ideal(item) for item in value.elements]
+            Form.SEQUENCE,
+            None,
+            elements=None if value.elements is None else list(map(_ideal, value.elements)),
         )
     if value.constant is not None:
         return Held(Form.CONSTANT, value.shape, is_mended=True)

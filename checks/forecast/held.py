@@ -41,7 +41,7 @@ class Held:
 
 
 class Trouble(Enum):
-    """One for each rule that explains a blocker. `diagnosis` narrows the first three down to the next ones."""
+    """One for each rule that explains a blocker. `diagnose` narrows the first three to the next group."""
 
     FORM = auto()
     MIXED_CONCAT = auto()

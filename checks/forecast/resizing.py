@@ -135,9 +135,7 @@ def _range(step: Conversion) -> Held:
         )
     is_integer = step.output.numpy_dtype.kind == "i"
     if step.all_are(Form.CONSTANT):
-        # The length is a number to TVM, even where it takes float arithmetic to tell which.
-        shape = step.output.shape if dims.is_static(step.output.dims) else None
-        return Held(Form.CONSTANT if invents or is_integer else Form.TENSOR, shape)
+        return step.constant() if invents or is_integer else step.tensor(step.output.shape)
     if invents or not is_integer:
         return step.all_invented()
     (start,), (limit,), (delta,) = map(step.items, step.given)

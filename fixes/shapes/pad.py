@@ -28,10 +28,10 @@ def pad_by_indexing(b: Builder, site: Site) -> Results:
             for i, n in ((position, before), (position + len(amounts), after))
         )
         extent = b.tensor(b.number(data.dims[axis]))
-        is_known = before is not None and after is not None
-        length = (
-            data.dims[axis] + before + after if is_known else b.size_of(b.Add(b.Add(extent, ahead), behind))
-        )
+        if before is None or after is None:
+            length = b.size_of(b.Add(b.Add(extent, ahead), behind))
+        else:
+            length = data.dims[axis] + before + after
         places = b.Sub(b.arange(length), ahead)
         # A negative amount crops the input before the other end is filled from it.
         first, last = b.Max(b.Neg(ahead), 0), b.Add(b.Sub(extent, 1), b.Min(behind, 0))

@@ -17,7 +17,7 @@ from .. import dims
 from ..dims import Dim, Expression
 from ..node import Node, Value
 from ..sizes import Sizes, UnknownError
-from .shapes import reduced_axes, slice_arguments
+from .shapes import reduced_axes, slice_arguments, whole
 
 MOST_ELEMENTS = 64
 
@@ -82,18 +82,12 @@ def _numbers(value: Value) -> np.ndarray:
     return value.constant
 
 
-def _whole(item: Any) -> Dim | None:
-    if isinstance(item, float):
-        return int(item) if item.is_integer() else None
-    return item
-
-
 def _each(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
     """Applies a function of dimensions to the elements that are known and whole."""
 
     def apply(*items: Any) -> Any:
-        whole = [_whole(item) for item in items]
-        return None if None in whole else function(*whole)
+        sizes = [whole(item) for item in items]
+        return None if None in sizes else function(*sizes)
 
     return np.frompyfunc(apply, len(arrays), 1)(*(array.astype(object) for array in arrays))
 
@@ -207,9 +201,7 @@ def _rounded(value: Value, divide: Callable[[Dim, Dim], Dim | None]) -> Any:
             ratio = Fraction(number) if made_by.op == "Mul" else 1 / Fraction(number)
             exact = max(ratio.numerator, ratio.denominator) <= 4096 and number > 0
             return (
-                divide(dim * ratio.numerator, ratio.denominator)
-                if exact and _whole(dim) is not None
-                else None
+                divide(dim * ratio.numerator, ratio.denominator) if exact and whole(dim) is not None else None
             )
 
         source = _each(lambda dim: dim, _known(made_by.operand(0)))

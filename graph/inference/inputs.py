@@ -10,7 +10,7 @@ from ..dims import Dim
 from ..node import Value
 from ..sizes import Sizes
 
-_OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
+_OPERATORS: dict[type, Callable[..., Dim]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,

@@ -1,6 +1,7 @@
 """Follows the tensors through sequences and optionals, for as long as their number is known."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -30,7 +31,7 @@ def position(node: Node, default: int) -> int:
 def chunk_lengths(node: Node) -> list[Dim]:
     """The lengths into which SplitToSequence cuts its axis."""
     extent, split = node.operand(0).dims[node.attribute("axis")], node.input(1)
-    lengths = entries(split) if split else [1]
+    lengths: list[Any] = entries(split) if split else [1]
     if None in lengths:
         raise UnknownError(f"the lengths of {node.name} are known only at run time")
     if split and split.rank == 1:

@@ -47,6 +47,13 @@ def entries(value: Value) -> list[Any]:
     return [None] * length
 
 
+def whole(item: Any) -> Dim | None:
+    """An element as a size; None if it is unknown or has a fraction."""
+    if isinstance(item, float):
+        return int(item) if item.is_integer() else None
+    return item
+
+
 def axes_of(node: Node, rank: int) -> list[int] | None:
     """The node's `axes`, counted from the front."""
     axes = node.argument("axes")
@@ -149,15 +156,9 @@ def _constant_of_shape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
 
 @rule("Range")
 def _range(node: Node, sizes: Arithmetic) -> list[PartialShape]:
-    start, limit, delta = (entries(value)[0] for value in node.operands)
-    if any(isinstance(number, float) for number in (start, limit, delta)):
-        start, limit, delta = (
-            int(n) if isinstance(n, float) and n.is_integer() else n for n in (start, limit, delta)
-        )
+    start, limit, delta = (whole(entries(value)[0]) for value in node.operands)
     if start is None or limit is None or delta is None:
-        return [[None]]
-    if any(isinstance(number, float) for number in (start, limit, delta)):
-        return [[None]]
+        raise UnknownError("the library counts the steps of constant floats")
     if not sizes.at_most(0, delta):
         if not sizes.at_most(delta, 0):
             return [[None]]

@@ -22,8 +22,9 @@ class LocalFunctionCall(NodeRule):
     def check(self, site: Site) -> Problem | None:
         op = site.node.op
         has_namesake = site.profile.operator(op) is not None
+        does = "takes its own operator for" if has_namesake else "cannot call"
         return Problem(
-            f"The importer {'takes its own operator for' if has_namesake else 'cannot call'} the local function {op}",
+            f"The importer {does} the local function {op}",
             "inline it, or export without export_modules_as_functions",
             Effect.RESULT if has_namesake else Effect.IMPORT,
         )

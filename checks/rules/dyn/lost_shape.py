@@ -32,5 +32,5 @@ class LostShape(BlockerRule):
         what = "cannot resolve -1 or 0 without" if site.node.op == "Reshape" else "needs"
         return (
             f"{site.node.op} {what} the shape that was lost at a {maker(blocker.cause)} with run-time bounds",
-            "replace the Slice with a Gather over a Range; in PyTorch, use index_select, or slice by x.shape[i]",
+            "replace the Slice with a Gather over a Range; in PyTorch, use index_select",
         )

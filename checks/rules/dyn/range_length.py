@@ -30,5 +30,5 @@ class RangeLength(BlockerRule):
         return (
             f"Range gets a new symbol for its length, which {site.node.op} cannot match with "
             f"{listing(revealed(blocker.sizes))}",
-            "Reshape the Range to its length; in PyTorch, slice a buffer of positions instead of calling arange",
+            "Reshape the Range to its length; in PyTorch, slice a buffer of positions instead of arange",
         )

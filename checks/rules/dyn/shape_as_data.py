@@ -28,6 +28,6 @@ class ShapeAsData(BlockerRule):
 
     def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
         return (
-            f"{site.node.op} cannot compute with a shape",
-            "Gather each size at a scalar index first; in PyTorch, compute with x.shape[i], not with whole shapes",
+            f"{site.node.op} gets a shape where it needs a tensor",
+            "Gather each size at a scalar index first; in PyTorch, use x.shape[i], not whole shapes",
         )

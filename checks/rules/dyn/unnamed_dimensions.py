@@ -43,8 +43,9 @@ class UnnamedDimensions(ModelRule):
         for (_, first), *others in shared.values():
             for value, size in others:
                 if find_sizes(subject.graph.sizes, (first, size), operator.ne) is not None:
+                    names = listing([first, *(size for _, size in others)])
                     yield Problem(
-                        f"The importer takes dimensions {listing([first, *(size for _, size in others)])} for one",
+                        f"The importer takes dimensions {names} for one",
                         "give each a name of its own, as in dynamic_axes={'x': {0: 'batch', 1: 'length'}}",
                         Effect.RUN,
                         cause=value,

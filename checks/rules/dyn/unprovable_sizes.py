@@ -33,13 +33,16 @@ class UnprovableSizes(BlockerRule):
 
     def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
         first, second = revealed(blocker.sizes)
-        if blocker.cause is None:
+        op, cause = site.node.op, maker(blocker.cause)
+        if cause:
+            sizes = f"size {first} with itself" if first == second else f"sizes {first} and {second}"
             return (
-                f"{site.node.op} needs sizes {first} and {second} to be provably equal",
-                f"if they always are, export them under one name in dynamic_axes; or {PIN}",
+                f"{op} cannot match {sizes}, since {cause} has spelled one side in its own way",
+                f"Reshape the result of {cause} to the sizes that it should have, or {PIN}",
             )
-        sizes = f"size {first}" if first == second else f"sizes {first} and {second}"
+        are_inputs = all(site.sizes.is_free(str(size)) for size in (first, second))
+        hint = "export them under one name" if are_inputs else "Reshape one operand to the other's shape"
         return (
-            f"{site.node.op} cannot match {sizes} as {maker(blocker.cause)} has rewritten it",
-            f"Reshape the result of {maker(blocker.cause)} to the sizes that it should have, or {PIN}",
+            f"{op} needs sizes {first} and {second} to be provably equal",
+            f"if they always are, {hint}; or {PIN}",
         )

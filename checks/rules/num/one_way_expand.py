@@ -38,6 +38,8 @@ class OneWayExpand(NodeRule):
             if dim == 1 or size == 1:
                 continue
             if size is None or site.sizes.may_stretch(size, dim) or site.sizes.may_stretch(dim, size):
-                message = f"Expand goes wrong if only one of {dim} and {'its target' if size is None else size} is 1"
-                return Problem(message, help, Effect.RESULT, input=1)
+                other = "its target" if size is None else size
+                return Problem(
+                    f"Expand goes wrong if only one of {dim} and {other} is 1", help, Effect.RESULT, input=1
+                )
         return None

@@ -1,5 +1,6 @@
 from ....graph.node import Value
 from ...forecast.held import Blocker, Trouble
+from ...phrases import needs_constant
 from ...rule import BlockerRule
 from ...site import Site
 
@@ -26,8 +27,7 @@ class InputAsConstant(BlockerRule):
     is_shared = False
 
     def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
-        node = site.node
         return (
-            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, but {value.name} is a graph input",
+            f"{needs_constant(site.node, blocker.input)}, but {value.name} is a graph input",
             "make it an initializer; in PyTorch, pass it as a Python number or list rather than a tensor",
         )

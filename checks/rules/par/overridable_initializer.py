@@ -30,7 +30,7 @@ class OverridableInitializer(ModelRule):
         ]
         if frozen:
             yield Problem(
-                f"Callers may override {listing(value.name for value in frozen)}, but TVM freezes the default",
+                f"Callers may override {listing(v.name for v in frozen)}, but TVM freezes the default",
                 "export with keep_initializers_as_inputs=False, or remove the initializer to keep the input",
                 cause=frozen[0],
             )

@@ -1,6 +1,6 @@
 from ....graph.node import Value
 from ...forecast.held import Blocker, Trouble
-from ...phrases import PIN, depends_on
+from ...phrases import PIN, depends_on, needs_constant
 from ...rule import BlockerRule
 from ...site import Site
 
@@ -37,7 +37,7 @@ class NonConstantArgument(BlockerRule):
             else "export it as a Python number"
         )
         return (
-            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, "
+            f"{needs_constant(node, blocker.input)}, "
             f"which here depends on {depends_on(site.sizes, value.items)}",
             f"make it a Constant, {at_export}, or {PIN}",
         )

@@ -1,6 +1,6 @@
 from ....graph.node import Value
 from ...forecast.held import Blocker, Trouble
-from ...phrases import maker
+from ...phrases import maker, needs_constant
 from ...rule import BlockerRule
 from ...site import Site
 
@@ -28,9 +28,8 @@ class UnfoldedConstant(BlockerRule):
     trouble = Trouble.UNFOLDED
 
     def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
-        node = site.node
         return (
-            f"{node.op} needs a constant for its {node.input_name(blocker.input)}, "
+            f"{needs_constant(site.node, blocker.input)}, "
             f"but the importer does not fold {maker(blocker.cause)}",
             "fold it into a Constant node, or export with do_constant_folding=True",
         )

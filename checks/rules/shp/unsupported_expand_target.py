@@ -35,5 +35,5 @@ class UnsupportedExpandTarget(BlockerRule):
         )
         return (
             f"Expand cannot combine {problem}",
-            "take every size of the target from Shape of the input; in PyTorch, pass x.shape[i] instead of -1",
+            "build the whole target from the input's Shape; in PyTorch, pass x.shape[i] instead of -1",
         )
