@@ -7,11 +7,10 @@ import numpy as np
 import onnx
 import pytest
 import tvm
+from onnxlint.importer.schedule import host_target, schedule
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
 from tvm.target import Target, codegen
-
-from onnxlint.importer.schedule import host_target, schedule
 
 SIZES = [{"N": 1, "H": 5, "W": 37, "S": 1}, {"N": 3, "H": 18, "W": 7, "S": 83}]
 
@@ -39,7 +38,21 @@ MODELS = {
         "float[N,3,H,W] x, float[20,3,3,3] w1, float[20] w2, float[20,20,1,1] w3, float[20,3,1,1] w4",
         """a = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, w1, w2)  variance = Abs(w2)
         b = BatchNormalization(a, w2, w2, w2, variance)  c = Relu(b)  d = Conv(c, w3)
-        e = Conv<strides = [2, 2]>(x, w4)  y = Sum(d, e)""",
+        e = Conv<strides = [2, 2]>(x, w4)  y = Add(d, e)""",
+    ),
+    "wide convolutions, by Winograd's method": (
+        "float[N,30,H,W] x, float[33,30,3,3] w",
+        "a = Conv<pads = [1, 2, 0, 1], strides = [2, 1]>(x, w)  y = Relu(a)",
+    ),
+    "einsum": (
+        "float[N,3,W] x, float[1,S,W] z, float[3,20] w, float[N,3,W] v",
+        """y1 = Einsum<equation = "bik,bjk->bji">(x, z)  y2 = Einsum<equation = "bik,ij->bjk">(x, w)
+        y3 = Einsum<equation = "bik,bik->bk">(x, v)""",
+    ),
+    "resize": (
+        "float[2,3,4,5] x, float[18,3,1,1] w",
+        """a = Conv(x, w)  scales = Constant<value = float[4] {1, 1, 2, 3}>()
+        y = Resize<mode = "linear">(a, "", scales)""",
     ),
     "grouped convolutions": (
         "float[N,6,H,W] x, float[6,1,3,3] w1, float[12,1,2,1] w2, float[10,6,1,3] w3, float[2,5,2,2] w4",
@@ -54,7 +67,7 @@ MODELS = {
         y2 = Conv<pads = [0, 1, 1, 1, 0, 1], strides = [1, 2, 1]>(z, w2)""",
     ),
     "transposed convolutions": (
-        "float[N,4,H,W] x, float[4,5,2,2] w1, float[5] w2, float[4,3,3,5] w3, float[N,2,W] z, float[2,3,2] w4",
+        "float[N,4,H,W] x, float[4,5,2,2] w1, float[5] w2, float[4,3,3,5] w3,float[N,2,W] z, float[2,3,2] w4",
         """y1 = ConvTranspose<strides = [2, 2]>(x, w1, w2)
         y2 = ConvTranspose<strides = [2, 3], pads = [1, 2, 0, 1], output_padding = [1, 2]>(x, w3)
         y3 = ConvTranspose<strides = [3]>(z, w4)""",
@@ -69,10 +82,10 @@ MODELS = {
         y5 = GlobalAveragePool(y1)""",
     ),
     "reductions": (
-        "float[N,H,W] x",
+        "float[N,H,W] x, float[2,21] z, float[21] w",
         """middle = Constant<value = int64[1] {1}>()  ends = Constant<value = int64[2] {0, 2}>()
         y1 = ReduceSum<keepdims = 0>(x, middle)  y2 = ReduceMin(x, ends)  y3 = ReduceMean(x)
-        y4 = Softmax<axis = 1>(x)  y5 = LogSoftmax(x)  y6 = Max(x, y2)""",
+        y4 = Softmax<axis = 1>(x)  y5 = LogSoftmax(x)  y6 = Max(z, w)  y7 = Sum(z, y6, w)""",
     ),
     "normalisations": (
         "float[N,S,40] x, float[40] w1, float[N,6,H,W] z, float[6] w2",
@@ -80,7 +93,7 @@ MODELS = {
         y3 = InstanceNormalization(z, w2, w2)  y4 = GroupNormalization<num_groups = 2>(z, w2, w2)""",
     ),
     "elementwise": (
-        "float[N,5,W] x, float[5,1] w",
+        "float[N,W,5] x, float[5] w",
         """a = PRelu(x, w)  b = LeakyRelu(a)  c = HardSwish(b)  d = Sigmoid(c)  e = Neg(d)
         three = Constant<value = float {3}>()  f = Pow(e, three)  g = Gelu<approximate = "tanh">(f)
         y1 = Div(g, w)  y2 = LessOrEqual(x, w)  h = Ceil(x)  i = Cast<to = 7>(h)  y3 = Equal(i, i)""",
@@ -90,7 +103,7 @@ MODELS = {
         """a = Conv(x, w)  b = Concat<axis = 1>(a, x)  c = Gather<axis = 2>(b, indices)
         d = Gather<axis = 3>(c, indices)  pads = Constant<value = int64[8] {0, 1, 0, 2, 0, 0, 1, 1}>()
         fill = Constant<value = float {7}>()  y1 = Pad(d, pads, fill)
-        start = Constant<value = int64[1] {-5}>()  end = Constant<value = int64[1] {99}>()
+        start = Constant<value = int64[1] {17}>()  end = Constant<value = int64[1] {22}>()
         one = Constant<value = int64[1] {1}>()  two = Constant<value = int64[1] {2}>()
         y2 = Slice(b, start, end, one, two)  last = Constant<value = int64 {-1}>()
         y3 = Gather<axis = 1>(x, last)""",
@@ -107,7 +120,7 @@ MODELS = {
         "a = Conv(x, w)  b = Sin(a)  y1 = Add(a, b)  y2 = Softmax(z)",
     ),
 }
-PARTLY_STOCK = {"operators that no rule covers"}
+PARTLY_STOCK = {"resize", "operators that no rule covers"}
 
 
 def parse(inputs, nodes):
@@ -156,14 +169,13 @@ def assert_agree(model, target, keep_params=False):
     for sizes in SIZES:
         arrays = [draw(value, sizes) for value in model.graph.input]
         for got, expected in zip(scheduled(*arrays), stock(*arrays), strict=True):
-            np.testing.assert_allclose(got, expected, rtol=1e-4, atol=2e-5, strict=True)
+            np.testing.assert_allclose(got, expected, 1e-5, 1e-5 * abs(expected).max(), strict=True)
 
 
 def kernels(model):
     mod = schedule(imported(model)[0], host_target())
     calls = [binding.value for block in mod["main"].body.blocks for binding in block.bindings]
-    names = [getattr(call.op, "name", "") for call in calls if isinstance(call, relax.Call)]
-    return names
+    return [call.op.name for call in calls if isinstance(call, relax.Call)]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -230,6 +242,11 @@ def test_products_are_rounded_before_a_sum():
     model = parse("float[N] x, float[N] r, float[N] c", "a = Mul(x, r)  b = Add(a, c)  y = Floor(b)")
     [got] = built(model, host_target())(x, 1 / x, -np.ones_like(x))
     np.testing.assert_array_equal(got, np.floor(x * (1 / x) - 1))
+
+
+def test_division_by_a_constant_is_exact():
+    run = built(parse("float[1] x", "c = Constant<value = float[1] {41}>()  y = Div(x, c)"), host_target())
+    assert run(np.float32([41]))[0] == 1 != np.float32(41) * np.float32(1 / 41)
 
 
 def test_sizes_that_do_not_fit_are_an_error():

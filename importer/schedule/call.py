@@ -18,9 +18,10 @@ Value: TypeAlias = Tensor | Stack | list[Tensor]
 
 def shape_of(program: Program, ty: Any) -> Shape:
     """The shape in a tensor's type, if the rules can work with such a tensor."""
-    require(isinstance(ty, relax.TensorType) and isinstance(ty.shape, relax.ShapeExpr))
-    require(dtype_of(ty) in DTYPES)
-    shape = tuple(map(program.symbols.read, ty.shape.values))
+    sizes = ty.shape if isinstance(ty, relax.TensorType) else None
+    if not isinstance(sizes, relax.ShapeExpr) or dtype_of(ty) not in DTYPES:
+        raise Unfit
+    shape = tuple(map(program.symbols.read, sizes.values))
     require(all(extent > 0 for extent in shape if isinstance(extent, int)))
     return shape
 
@@ -87,5 +88,5 @@ def operator_name(value: Any) -> str:
     """As in "nn.relu". A call of a function that the importer took from TOPI gives "topi.pad"."""
     name = getattr(value.op, "name", "") if isinstance(value, relax.Call) else ""
     if name == "relax.call_tir":
-        return "topi." + value.args[0].name_hint.rstrip("0123456789")
+        return "topi." + str(getattr(value.args[0], "name_hint", "")).rstrip("0123456789")
     return name.removeprefix("relax.")

@@ -33,7 +33,7 @@ def contract(left: Tensor, right: Tensor, summed: int, column: int) -> Tensor:
 
 
 def _pack(right: Tensor, batch: Extents, reduced: Extents, column: int, width: int) -> Tensor:
-    """Copies panels of `width` columns so that a tile reads straight through one. Constants are copied now."""
+    """Copies panels of `width` columns for a tile to read straight through. Constants are copied now."""
     panels: Dim = dims.ceil_divide(right.shape[column], width)
     padded = pad(right, {column: (0, panels * width - right.shape[column])})
     panel = -right.rank - 1

@@ -21,5 +21,5 @@ def machine_of(target: Target) -> Machine:
         return Machine(lanes=16, registers=32)
     if codegen.target_has_features("avx", target):
         return Machine(lanes=8, registers=16)
-    triple = str(target.attrs.get("mtriple", codegen.llvm_get_system_triple()))
+    triple = str(dict(target.export()).get("mtriple", codegen.llvm_get_system_triple()))
     return Machine(lanes=4, registers=32 if triple.startswith(("aarch64", "arm64")) else 16)

@@ -1,6 +1,6 @@
 """The Relax bindings and the kernels that are written when tensors are stored."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class Program:
         return self._done[key]
 
     def _store(self, tensor: Tensor, order: Extents) -> Storage:
-        shape = array_shape(tensor.shape, order)
+        shape: Any = array_shape(tensor.shape, order)
         if (values := tensor.values()) is not None and values.shape == tensor.shape:
             axes = [*(axis for axis in range(-tensor.rank, 0) if axis not in order), *order]
             return Storage(shape, tensor.dtype, np.asarray(values.transpose(axes), order="C").reshape(shape))
@@ -55,15 +55,19 @@ class Program:
         if kernel.key not in self._kernels:
             name = f"{kernel.name}_{len(self._kernels)}"
             self._kernels[kernel.key] = self.builder.add_func(kernel.build(self.machine), name)
-        arguments = [
+        arguments: Any = [
             *map(self.argument, kernel.inputs),
             *(self.symbols.expressions[s] for s in kernel.symbols),
         ]
-        result = relax.TensorType([self.symbols.write(extent) for extent in shape], output.dtype)
-        output.source = self._variable(kernel.name, result)
-        call = relax.call_tir(self._kernels[kernel.key], arguments, result)
-        self.bindings.append(relax.VarBinding(output.source, call))
-        return output
+        function = self._kernels[kernel.key]
+        return self.emit(kernel.name, shape, output.dtype, lambda ty: relax.call_tir(function, arguments, ty))
+
+    def emit(self, name: str, shape: Shape, dtype: str, call: Callable[[Any], Any]) -> Storage:
+        """Binds a new variable to the call that is made from its type."""
+        ty = relax.TensorType([self.symbols.write(extent) for extent in shape], dtype)
+        variable = self._variable(name, ty)
+        self.bindings.append(relax.VarBinding(variable, call(ty)))
+        return Storage(shape, dtype, variable)
 
     def argument(self, storage: Storage) -> Any:
         if not storage.is_constant:

@@ -74,6 +74,7 @@ class _Block:
         if expression not in self.values:
             storage = Storage(shape_of(self.program, expression.ty), dtype_of(expression.ty), expression)
             if not isinstance(expression, relax.Var):
+                require(not isinstance(expression, relax.Call | relax.TupleGetItem))
                 # TVM 0.26 has a constant's elements in `data`.
                 storage.source = np.from_dlpack(
                     expression.data if hasattr(expression, "data") else expression.value

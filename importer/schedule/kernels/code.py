@@ -25,8 +25,7 @@ class Lanes(NamedTuple):
 
     @property
     def mask(self) -> Any:
-        lane = tirx.Ramp(tirx.const(0, "int32"), tirx.const(1, "int32"), self.width)
-        return lane < tirx.Cast("int32", int64(self.active))
+        return _ramp(tirx.const(0, "int32"), self.width) < tirx.Cast("int32", int64(self.active))
 
 
 class Code:
@@ -73,7 +72,7 @@ class Code:
         return self._allocate(length, dtype, "local")
 
     def _allocate(self, length: int, dtype: str, scope: str) -> Any:
-        buffer = tirx.decl_buffer([int64(length)], dtype, "temporary", scope=scope, layout=None)
+        buffer = declare([length], dtype, scope=scope)
         self.add(tirx.AllocBuffer(buffer))
         return buffer
 
@@ -122,6 +121,10 @@ class Code:
         return position | dict.fromkeys(list(extents)[:1], index)
 
 
+def declare(shape: list[Any], dtype: str, **options: Any) -> Any:
+    return tirx.decl_buffer(list(map(int64, shape)), dtype, **{"layout": None, **options})
+
+
 def read(buffer: Any, start: Any, width: int = 1) -> Any:
     return tirx.BufferLoad(buffer, [_span(start, width)])
 
@@ -130,8 +133,12 @@ def pointer(buffer: Any, index: Any) -> Any:
     return tirx.address_of(read(buffer, index))
 
 
+def _ramp(start: Any, width: Any) -> Any:
+    return tirx.Ramp(start, tirx.const(1, str(start.ty.dtype)), width)
+
+
 def _span(start: Any, width: int) -> Any:
-    return int64(start) if width == 1 else tirx.Ramp(int64(start), int64(1), width)
+    return int64(start) if width == 1 else _ramp(int64(start), width)
 
 
 def width_of(value: Any) -> int:
@@ -159,7 +166,7 @@ def cast(value: Any, dtype: str) -> Any:
     return value if str(value.ty.dtype) == wanted else tirx.Cast(wanted, value)
 
 
-def spread(value: Any, width: int) -> Any:
+def spread(value: Any, width: Any) -> Any:
     return value if width_of(value) == width else tirx.Broadcast(value, width)
 
 

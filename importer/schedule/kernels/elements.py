@@ -27,7 +27,8 @@ class Elements:
             case Number(Expression() as size, dtype):
                 return cast(self.code.size(size), dtype)
             case Number(value, dtype):
-                return tirx.const(value, dtype)
+                # Hidden from TVM, which would turn a division by it into a multiplication.
+                return self.code.let(tirx.const(value, dtype))
             case Load() if term not in self.known:
                 self.known[term] = self.code.let(cast(self._load(term), term.dtype))
             case Apply() if term not in self.known:
@@ -92,6 +93,6 @@ def _rounded(value: Any, term: Apply) -> Any:
 
 
 def _masked(buffer: Any, start: Any, lanes: Lanes) -> list[Any]:
-    """Operands for LLVM's masked accesses. TVM 0.26 loses the variables of its own masks in parallel loops."""
-    alignment = [tirx.const(1, "int32")] if codegen.llvm_version_major() < 22 else []
-    return [pointer(buffer, start), *alignment, lanes.mask]
+    """Operands for LLVM's masked accesses. TVM 0.26 loses its own masks' variables in a parallel loop."""
+    has_alignment = (codegen.llvm_version_major() or 0) < 22
+    return [pointer(buffer, start), *[tirx.const(1, "int32")] * has_alignment, lanes.mask]

@@ -48,7 +48,7 @@ def _exp(code: Code, x: Any) -> Any:
     width = width_of(x)
     x = code.let(_clamp(x, -87.5, 89.0))
     # Adding 1.5 * 2**23 rounds to an integer, which is then in the low bits.
-    bits = tirx.reinterpret(vector_type("int32", width), x * math.log2(math.e) + 12582912.0)
+    bits: Any = tirx.reinterpret(vector_type("int32", width), x * math.log2(math.e) + 12582912.0)
     n = code.let(bits - 0x4B400000)
     whole = code.let(cast(n, "float32"))
     coarse = 355 / 512  # so few bits that its multiples are exact
@@ -94,7 +94,7 @@ FUNCTIONS = {
     "logical_and": _plain(lambda a, b: select(a, b, a), np.logical_and),
     "logical_or": _plain(lambda a, b: select(a, a, b), np.logical_or),
     "logical_not": _plain(tirx.Not, np.logical_not),
-    "isfinite": _plain(tirx.isfinite, np.isfinite),
+    "isfinite": _plain(lambda x: tirx.abs(x) < math.inf, np.isfinite),
     "isnan": _plain(tirx.isnan, np.isnan),
     "abs": _plain(tirx.abs, np.abs),
     "floor": _plain(tirx.floor, np.floor),

@@ -11,13 +11,13 @@ from ....graph.dims import Dim
 from ..machine import Machine
 from ..sizes import int64
 from ..terms import Affine, Apply, Load, Product, Reduce, Storage, Term, walk
-from .code import Code, stored_type
+from .code import Code, declare, stored_type
 from .loops import write_loops
 from .tiles import write_tiles
 
 # These moved in TVM 0.27.
 BLOCKS: Any = s_tir if hasattr(s_tir, "SBlock") else tirx
-STRING: Any = (ir if hasattr(ir, "StringImm") else tirx).StringImm
+STRINGS: Any = ir if hasattr(ir, "StringImm") else tirx
 
 
 class Write(NamedTuple):
@@ -69,16 +69,18 @@ class Kernel:
         buffers: dict[Storage, Any] = {}
         code, arrays = Code(machine, sizes, buffers), []
         for storage in (*self.inputs, self.output):
-            shape = [int64(code.size(extent)) for extent in storage.shape]
-            array = tirx.decl_buffer(shape, storage.dtype, "array", layout=None)
-            length = int64(code.size(dims.product(storage.shape)))
-            flat = tirx.decl_buffer([length], stored_type(storage.dtype), "flat", array.data, layout=None)
+            array = declare(list(map(code.size, storage.shape)), storage.dtype)
+            flat = declare(
+                [code.size(dims.product(storage.shape))], stored_type(storage.dtype), data=array.data
+            )
             code.add(tirx.DeclBuffer(flat, data=array.data))
             arrays.append(array)
             buffers[storage] = flat
         for pair in self.equal:
             is_equal = tirx.EQ(*(int64(code.size(size)) for size in pair))
-            kind, message = map(STRING, ("ValueError", "The sizes of the inputs do not fit the model"))
+            kind, message = map(
+                STRINGS.StringImm, ("ValueError", "The sizes of the inputs do not fit the model")
+            )
             # The constructor in Python has the first two arguments the wrong way round.
             code.add(get_global_func("tirx.AssertStmt")(is_equal, kind, [message], None))
         for term, address, extents, reduced in self.writes:

@@ -118,7 +118,8 @@ def _passes(
         kept = body if keep else kept
         total = code.let(read(running, 0, nest.width))
         while across and (half := width_of(total) // 2):
-            halves = (tirx.Shuffle([total], list(range(first, first + half))) for first in (0, half))
+            lanes: list[Any] = list(range(2 * half))
+            halves = (tirx.Shuffle([total], part) for part in (lanes[:half], lanes[half:]))
             total = code.let(combine(code, *halves))
         totals[reduction] = total
     for elements in row(inner if fills_row else {}):

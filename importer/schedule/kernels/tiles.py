@@ -16,9 +16,8 @@ from ..terms import Extents, Load, Product, Term, affines, coalesce
 from .code import Code, Position, floats, pointer, quotient, read, smaller, spread
 from .elements import Elements
 
-import os
-
-TILES_IN_BAND = int(os.environ.get("BAND", 24))
+# Few enough to share a layer among many threads, and enough to hide fetching the next panel.
+TILES_IN_BAND = 12
 # Each row takes a general register for its address.
 MOST_ROWS = 8
 
@@ -105,8 +104,7 @@ def _multiply(
                 step(dict(rest), position | {axis: index}, done * code.size(extent) + index)
             return
         weights = code.let(read(right, panel + done * width, width))
-        if not os.environ.get("NOPF"):
-            _prefetch(code, right, ahead + done * share)
+        _prefetch(code, right, ahead + done * share)
         offset = code.at(product.left.address._replace(offset=0), position)
         for start, total in zip(starts, registers, strict=True):
             code.write(total, 0, spread(read(left, start + offset), width) * weights + read(total, 0, width))

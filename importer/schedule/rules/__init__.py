@@ -3,8 +3,10 @@
 A rule describes a call's result in terms of its operands, or raises `Unfit`.
 """
 
-from . import convolution, elementwise, matmul, movement, normalisation, pooling, reduction
+from . import convolution, einsum, elementwise, matmul, movement, normalisation, pooling, reduction, resize
 
 FUSING = elementwise.RULES | reduction.RULES | normalisation.RULES
 """Those that take their operands as formulas."""
-RULES = FUSING | convolution.RULES | matmul.RULES | movement.RULES | pooling.RULES
+RULES = (
+    FUSING | convolution.RULES | einsum.RULES | matmul.RULES | movement.RULES | pooling.RULES | resize.RULES
+)

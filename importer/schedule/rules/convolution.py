@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from ....graph import dims
 from ....graph.dims import Dim, Shape
+from .. import winograd
 from ..call import Call
 from ..contraction import contract
+from ..sizes import estimate
 from ..tensor import Tensor, require
 from ..terms import Affine
 from ..views import along, channels_last, narrow, pad, permute, remap, reshape, windows, with_channels_last
@@ -80,16 +82,44 @@ def _convolve(
     strides: Sequence[int],
     dilations: Sequence[int],
 ) -> Tensor:
-    """Contracts over the axes (taps, input, batch, [group], output, extents)."""
-    rank, batch, (channels, inputs, *taps) = len(extents), image.shape[0], weights.shape
-    outputs, widths = channels // groups, dict(enumerate(sides, -rank))
-    if inputs == outputs == 1:
+    (channels, inputs, *_), widths = weights.shape, dict(enumerate(sides, -len(sides)))
+    if groups == strides[-1] == dilations[-1] == 1 and _suits_winograd(weights, extents[-1]):
+        image = winograd.transform_input(with_channels_last(image), widths, extents[-1])
+        weights = winograd.transform_weights(weights)
+        tiles = (*extents[:-1], image.shape[-1])
+        products = _contract(image, weights, winograd.POINTS, tiles, strides, dilations)
+        return winograd.transform_output(products, extents[-1])
+    if inputs == 1 and channels == groups:
         image = pad(with_channels_last(image), widths)
     elif any(width != (0, 0) for width in sides):
         image = pad(image, widths)
         image = image.stored_as(channels_last(image.shape))
     else:
         image = with_channels_last(image)
+    result = _contract(image, weights, groups, extents, strides, dilations)
+    return reshape(result, (image.shape[0], channels, *extents))
+
+
+def _suits_winograd(weights: Tensor, width: Dim) -> bool:
+    """The products saved must pay for the transforms, and for reading weights of twice the size."""
+    values = weights.values()
+    if values is None or values.shape != weights.shape or values.shape[-1] != winograd.TAPS:
+        return False
+    outputs, inputs, *_ = values.shape
+    return 128 * (outputs + inputs) <= values.size <= 2**20 and estimate(width) >= 2 * winograd.OUTPUTS
+
+
+def _contract(
+    image: Tensor,
+    weights: Tensor,
+    groups: int,
+    extents: Shape,
+    strides: Sequence[int],
+    dilations: Sequence[int],
+) -> Tensor:
+    """Sums over the taps and inputs of a padded image. Gives the axes (batch, [group], output, extents)."""
+    rank, batch, (channels, inputs, *taps) = len(extents), image.shape[0], weights.shape
+    outputs = channels // groups
     patches = windows(image, tuple(taps), extents, strides, dilations)
 
     # With one group, or one output to a group, a single axis is enough, and later operators can be fused.
@@ -111,7 +141,7 @@ def _convolve(
         (*taps, inputs, 1, *right_channels, *(1,) * rank),
         moved_taps | {-rank - 2: Affine.of({group: outputs} | {output: 1}), -rank - 1: along(source)},
     )
-    return reshape(contract(left, right, summed=rank + 1, column=output), (batch, channels, *extents))
+    return contract(left, right, summed=rank + 1, column=output)
 
 
 RULES = {

@@ -8,7 +8,7 @@ from ..call import Call
 from ..fusion import apply
 from ..tensor import Tensor, require
 from ..views import reshape
-from .topi import element_of
+from .topi import block_of
 
 ON_NUMBERS = ("add", "subtract", "multiply", "maximum", "minimum")
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal")
@@ -18,6 +18,8 @@ ON_FLOATS = ("divide", "isfinite", "isnan", "abs", "floor", "ceil", "sqrt", "log
 
 def direct(call: Call) -> Tensor:
     operands = [call.tensor(index) for index in range(len(call.args))]
+    if call.name == "astype" and operands[0].dtype == call.dtype:
+        return operands[0]
     if call.name in ON_FLOATS:
         require(operands[0].dtype == "float32")
     elif call.name in ON_NUMBERS + COMPARISONS + LOGICAL:
@@ -27,7 +29,7 @@ def direct(call: Call) -> Tensor:
 
 def bound(call: Call) -> Tensor:
     """The importer writes Clip as TOPI's maximum and minimum."""
-    element, x = element_of(call), call.floats()
+    element, x = block_of(call).body.value, call.floats()
     require(isinstance(element, tirx.Max | tirx.Min))
     limit = element.b.value if isinstance(element.b, tirx.FloatImm) else call.floats(1)
     return apply(call.name.removeprefix("topi."), x, limit)

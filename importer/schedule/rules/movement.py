@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
-from tvm import relax, tirx
+from tvm import tirx
 
 from ..call import Call, shape_of
 from ..fusion import broadcast, size
 from ..joining import concatenate
-from ..tensor import Stack, Tensor, require
+from ..sizes import int64
+from ..tensor import Stack, Tensor, Unfit, require
 from ..terms import Affine
 from ..views import along, narrow, pad, permute, remap, reshape
-from .topi import element_of
+from .topi import block_of
 
 
 def permute_dims(call: Call) -> Tensor:
@@ -32,9 +33,13 @@ def strided_slice(call: Call) -> Tensor:
     x, axes, starts = call.tensor(), call.integers(1), call.integers(2)
     steps = call.integers(4) if len(call.args) > 4 else [1] * len(axes)
     for axis, start, step in zip(map(x.axis, axes), starts, steps, strict=True):
-        extent = x.shape[axis]
-        require(step > 0 and (start >= 0 or (isinstance(extent, int) and start + extent >= 0)))
-        x = narrow(x, axis, start if start >= 0 else start + extent, call.shape[axis], step)
+        extent, count = x.shape[axis], call.shape[axis]
+        first = start if start >= 0 else start + extent
+        spare = extent - first - (count - 1) * step
+        require(
+            step > 0 and isinstance(first, int) and first >= 0 and not (isinstance(spare, int) and spare <= 0)
+        )
+        x = narrow(x, axis, first, count, step)
     return x
 
 
@@ -82,21 +87,22 @@ def _pick(call: Call, index: int) -> Tensor | None:
 
 def shape_to_tensor(call: Call) -> Stack:
     """The importer picks from these for every Gather, to wrap negative indices."""
-    ty = call.args[0].ty
-    require(isinstance(ty, relax.ShapeType) and ty.values)
-    return Stack([size(call.program, call.program.symbols.read(each), "int64") for each in ty.values])
+    sizes = call.args[0].ty.values
+    require(sizes)
+    return Stack([size(call.program, call.program.symbols.read(each), "int64") for each in sizes])
 
 
 def constant_pad(call: Call) -> Tensor:
-    x, element = call.floats(), element_of(call)
+    x, element = call.floats(), block_of(call).body.value
     require(getattr(getattr(element, "op", None), "name", "").endswith("if_then_else"))
     _, inside, fill = element.args
     require(isinstance(fill, tirx.FloatImm))
     widths = {}
     for axis, index in enumerate(inside.indices, -x.rank):
-        shifted = isinstance(index, tirx.Sub) and isinstance(index.b, tirx.IntImm)
-        require(shifted or isinstance(index, tirx.Var))
-        before = index.b.value if shifted else 0
+        coordinate, shift = (index.a, index.b) if isinstance(index, tirx.Sub) else (index, int64(0))
+        if not (isinstance(coordinate, tirx.Var) and isinstance(shift, tirx.IntImm)):
+            raise Unfit
+        before = shift.value
         widths[axis] = (before, call.shape[axis] - x.shape[axis] - before)
     return pad(x, widths, fill.value)
 

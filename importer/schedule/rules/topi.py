@@ -8,10 +8,10 @@ from ..call import Call
 from ..tensor import require
 
 
-def element_of(call: Call) -> Any:
-    """What the called function stores, if it is a single nest of loops."""
-    statement = call.function.body
+def block_of(call: Call) -> Any:
+    """The called function's innermost block, if it is a single nest of loops around one store."""
+    outer, statement = None, call.function.body
     while (inside := getattr(statement, "body", getattr(statement, "block", None))) is not None:
-        statement = inside
+        outer, statement = statement, inside
     require(isinstance(statement, tirx.BufferStore))
-    return statement.value
+    return outer

@@ -1,0 +1,57 @@
+"""Winograd's F(4, 3) along the last axis: four outputs of a three-tap filter from six products, not twelve.
+
+The input and the filter are moved to six points at which they simply multiply, which is a convolution with
+one group for each point. Doing one axis alone keeps the rounding error close to that of the direct sum.
+"""
+
+import numpy as np
+
+from ...graph import dims
+from ...graph.dims import Dim
+from .fusion import apply, reduce
+from .tensor import Tensor
+from .terms import extents_of
+from .views import narrow, pad, permute, reshape, windows
+
+OUTPUTS, TAPS, POINTS = 4, 3, 6
+
+
+def _powers(count: int) -> np.ndarray:
+    """Evaluates a polynomial with `count` coefficients at five points and at infinity."""
+    return np.vstack([np.vander([0, 1, -1, 0.5, -2], count, increasing=True), np.eye(count)[-1]])
+
+
+def transform_weights(weights: Tensor) -> Tensor:
+    """A constant (output, input, ..., 3) becomes (point * output, input, ..., 1)."""
+    moved = np.tensordot(_powers(TAPS), np.asarray(weights.values()), (1, -1)).astype("float32")
+    return Tensor.constant(weights.program, moved.reshape(-1, *moved.shape[2:], 1))
+
+
+def transform_input(image: Tensor, widths: dict[int, tuple[Dim, Dim]], length: Dim) -> Tensor:
+    """Pads (batch, channel, ..., x), and gives (batch, point * channel, ..., tile) for `length` outputs."""
+    tiles, (before, _) = dims.ceil_divide(length, OUTPUTS), widths[-1]
+    padded = pad(image, widths | {-1: (before, tiles * OUTPUTS + TAPS - 1 - before - image.shape[-1])})
+    batch, channels, *others, _ = padded.shape
+    patches = windows(padded, (POINTS,), (tiles,), [OUTPUTS], [1])
+    patches = reshape(patches, (POINTS, batch, 1, channels, *others, tiles))
+    mixed = _mix(patches, np.linalg.inv(_powers(POINTS)), axis=2, last=(1, 2))
+    return reshape(mixed, (batch, POINTS * channels, *others, tiles))
+
+
+def transform_output(products: Tensor, length: Dim) -> Tensor:
+    """(batch, point, channel, ..., tile) becomes (batch, channel, ..., x)."""
+    batch, _, *others, tiles = products.shape
+    by_point = permute(products, [1, 0, *range(2, products.rank)])
+    mixed = _mix(reshape(by_point, (*by_point.shape, 1)), _powers(OUTPUTS), axis=-1, last=(1,))
+    return narrow(reshape(mixed, (batch, *others, tiles * OUTPUTS)), -1, 0, length)
+
+
+def _mix(tensor: Tensor, matrix: np.ndarray, axis: int, last: tuple[int, ...]) -> Tensor:
+    """Multiplies the first axis by a matrix, into `axis`. The result is stored with the axes `last` last."""
+    shape = [POINTS] + [1] * (tensor.rank - 1)
+    shape[axis] = -1
+    factors = Tensor.constant(tensor.program, matrix.reshape(shape).astype("float32"))
+    mixed = reduce("add", apply("multiply", tensor, factors), [-tensor.rank])
+    mixed = reshape(mixed, mixed.shape[1:])
+    order = sorted(extents_of(mixed.shape).items(), key=lambda item: item[0] + mixed.rank in last)
+    return mixed.stored_as(dict(order))
