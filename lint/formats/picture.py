@@ -52,15 +52,19 @@ def draw(chain: Sequence[Step]) -> Picture:
 
 
 def _edges(steps: Sequence[Step]) -> list[tuple[int, int]]:
-    """Sorted by reader. A step that nothing here reads leads on to the next, across what was left out."""
+    """Sorted by reader. Two loose ends in a row are joined, across the steps that were left out."""
     edges = {
         (source, reader)
         for reader, step in enumerate(steps)
         for source in range(reader)
         if steps[source].value in step.sources
     }
-    read = {source for source, _ in edges}
-    edges |= {(index, index + 1) for index in range(len(steps) - 1) if index not in read}
+    read, reading = ({edge[end] for edge in edges} for end in (0, 1))
+    edges |= {
+        (index, index + 1)
+        for index in range(len(steps) - 1)
+        if index not in read and index + 1 not in reading
+    }
     return sorted(edges, key=lambda edge: edge[::-1])
 
 

@@ -23,7 +23,10 @@ Line = list[tuple[str, str]]
 
 
 def render(report: Report, *, colour: bool = False) -> str:
-    lines = [line for model in report.models for line in _model(model)]
+    lines: list[Line] = []
+    for model in report.models:
+        lines += [[]] if model.findings and lines and lines[-1] else []
+        lines += _model(model)
     lines += [[]] if lines and lines[-1] else []
     lines += [[(f"note: {notice}", "")] for notice in report.notices]
     lines += [[(text, _BOLD)] for text in wording.summary(report)]
