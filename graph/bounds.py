@@ -66,7 +66,9 @@ class Bounds:
             if not factor or not isinstance(divisor, int):
                 return False
             extreme = dividend - (divisor - 1) if factor > 0 else dividend
-            return self._not_negative((dim - factor * of_atom(atom)) * divisor + factor * extreme, depth)
+            scaled = (dim - factor * of_atom(atom)) * divisor + factor * extreme
+            # An integer is not negative as soon as it is above -1.
+            return self._not_negative(scaled + divisor - 1, depth)
         cases = (
             rebuild(dim, lambda a, to=operand: to if a == atom else of_atom(a)) for operand in atom.operands
         )

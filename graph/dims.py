@@ -230,6 +230,8 @@ def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     rest = dividend - whole * divisor
     if isinstance(rest, int):
         return whole
+    if next(iter(rest.terms.values())) < 0:
+        return whole - ceil_divide(-rest, divisor)
     offset = rest.terms.get((), 0)
     if (common := math.gcd(divisor, *(factor for m, factor in rest.terms.items() if m))) > 1:
         return whole + _collect((m, factor // common) for m, factor in rest.terms.items()) // (

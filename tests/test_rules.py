@@ -100,8 +100,8 @@ def test_fix(rule, notes, text):
 
 
 def test_every_graph_rule_has_a_finding_and_a_near_miss():
-    """Rules about files, policy and the real stages have tests of their own."""
+    """Those about files, policy and sparse tensors, which text cannot express, have tests of their own."""
     for name, rule in RULES.items():
-        if issubclass(rule, NodeRule | ModelRule) and not rule.code.startswith(("MOD", "POL")):
+        if issubclass(rule, NodeRule | ModelRule) and not rule.code.startswith(("MOD", "POL", "PAR006")):
             text = (FOLDER / f"{name}.onnxtxt").read_text("utf-8")
             assert "# finds:" in text and "# quiet:" in text, name
