@@ -1,0 +1,51 @@
+"""Counts how often the static verdict agrees with real TVM."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import onnx
+from onnxlint.checks.analysis import analyse
+from onnxlint.checks.registry import all_rules
+from onnxlint.checks.site import Target
+from onnxlint.config.profile import load_profile
+from onnxlint.graph.model import Model
+from onnxlint.importer.probe.case import Case
+from onnxlint.importer.probe.stock import run_stock
+
+
+def judge(case: Case) -> tuple[str, str]:
+    """`caught`, `missed`, `passed`, `warned`, `false error`, or `reference` if no runtime runs it; and a detail.
+
+    A NUM warning counts as catching a model that builds and then goes wrong.
+    """
+    if (verdict := run_stock(case)).stage == "reference":
+        return "reference", verdict.detail
+    rules = [rule() for rule in all_rules() if not rule.opt_in]
+    findings = analyse(Model(case.model), Target(load_profile(), case.keep_params), rules).findings
+    errors = [finding for finding in findings if finding.severity == "error"]
+    is_warned = any(finding.code.startswith("NUM") for finding in findings)
+    if verdict.stage != "ok":
+        is_caught = errors or (is_warned and verdict.stage in ("run", "mismatch"))
+        return "caught" if is_caught else "missed", f"{verdict.stage}: {verdict.detail}"
+    if doubts := errors or [finding for finding in findings if finding.undecided]:
+        return "false error", f"{doubts[0].code} {doubts[0].message}"
+    return "warned" if is_warned else "passed", ""
+
+
+def compare(cases: Iterable[tuple[str, Case]], folder: Path | None = None) -> str:
+    """Prints each disagreement, saves its model in `folder`, and returns the figures."""
+    counts: Counter[str] = Counter()
+    for name, case in cases:
+        outcome, detail = judge(case)
+        counts[outcome] += 1
+        if outcome in ("missed", "false error"):
+            print(outcome, name, detail, sep="\t", flush=True)
+            if folder:
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / f"{name}.onnxtxt").write_text(onnx.printer.to_text(case.model), encoding="utf-8")
+    healthy = counts["passed"] + counts["warned"] + counts["false error"]
+    return (
+        f"TVM {load_profile().requested}: caught {counts['caught']}/{counts['caught'] + counts['missed']}, "
+        f"false errors {counts['false error']}/{healthy}, NUM warnings on healthy models {counts['warned']}"
+    )
