@@ -6,12 +6,15 @@ Attributes, ranks, element types, opsets and symbolic sizes are drawn at random;
 right results. Prints each disagreement, then the figures.
 """
 
+import argparse
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
+from agreement import compare
 from onnxlint.graph.node import find_schema
 from onnxlint.importer.probe.case import Case, fed_inputs
 from onnxlint.importer.probe.dtypes import COMMON
@@ -49,6 +52,9 @@ def draw_sample(draw: Draw, op: str) -> Sample:
             sample = sample.with_dtype(index, draw.choice(kinds))
     tensors = [index for index, operand in sample.operands.items() if operand.form == "tensor"]
     sample = sample.with_form("constant", [index for index in tensors if draw.chance(0.4 if index else 0.05)])
+    if draw.chance(0.15):
+        stored = [index for index, operand in sample.operands.items() if operand.form == "constant"]
+        sample = sample.with_form("parameter", stored)
     sizes = [size for size in range(2, 10) if draw.chance(0.4)]
     return replace(sample, symbolic=sizes if draw.chance(0.3) else ())
 
@@ -63,7 +69,7 @@ def draw_version(draw: Draw, sample: Sample) -> Sample:
 
 
 def follow(draw: Draw, model: onnx.ModelProto, is_sequence: bool) -> None:
-    """Gives the first output a reader: a result can be right, and yet be held in a way that no reader takes."""
+    """Gives the first output a reader: a right result may be held in a way that no reader takes."""
     texts = draw.choice(SEQUENCE_READERS if is_sequence else TENSOR_READERS)
     model.graph.node.extend(map(onnx.parser.parse_node, texts.split(";")))
     model.graph.output[0].name = "z"
@@ -108,3 +114,19 @@ def draw_cases(ops: Iterable[str], count: int, seed: int) -> Iterator[tuple[str,
             draw = Draw(name := f"{op}-{seed}-{number}")
             if case := next(filter(None, (draw_case(draw, op) for _ in range(20))), None):
                 yield name, case
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("operators", nargs="*", default=list(GENERATORS))
+    parser.add_argument("--count", type=int, default=20, help="nodes of each operator")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--save", type=Path, help="a folder for the models of the disagreements")
+    options = parser.parse_args()
+    print(compare(draw_cases(options.operators, options.count, options.seed), options.save))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,11 @@
 """What the OPS and NUM rules share: each asks the profile about the converter that a node reaches."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from onnx import TensorProto
 
-from ..config.profile import WRONG_RESULTS, Fault, Operator
+from ..config.profile import WRONG_RESULTS, Fault, Operator, fault_of
 from ..graph.node import Node, UnknownError, Value
 from .finding import Severity
 from .forecast.held import Form
@@ -13,7 +13,9 @@ from .rule import Effect, NodeRule, Problem
 from .site import Site
 
 # These hand their first input's elements on as they are.
-REARRANGING = frozenset("Identity Reshape Flatten Squeeze Unsqueeze Transpose Slice Expand Tile".split())
+REARRANGING = frozenset(
+    ["Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Expand", "Tile"]
+)
 
 
 class ConverterRule(NodeRule):
@@ -60,6 +62,16 @@ def attribute_fault(site: Site, operator: Operator, faults: Collection[Fault]) -
             shown = f"{value:g}" if isinstance(value, float) else value
             return (f"{name}={shown}" if isinstance(value, int | float | str) else name), fault
     return None
+
+
+def dtype_faults(node: Node, operator: Operator) -> Iterator[tuple[int | None, str, Fault]]:
+    """Each input, by index, and the result, if its type is at fault; with the words to name it by."""
+    facts = operator.dtypes_of(node.schema.since_version if operator.older_dtypes and node.schema else 0)
+    if facts:
+        places = [(index, node.input_name(index), value) for index, value in enumerate(node.inputs) if value]
+        for index, name, value in (*places, (None, output_name(node, 0), node.outputs[0])):
+            if fault := fault_of(facts.get(name, {}), dtype := dtype_name(value.dtype)):
+                yield index, f"{node.op} with {name} of type {dtype}", fault
 
 
 def is_folded(site: Site) -> bool:

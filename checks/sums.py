@@ -10,6 +10,6 @@ def summed_dims(node: Node) -> Shape:
     shape = node.operand(0).dims
     if node.op.startswith("Reduce"):
         return tuple(shape[axis] for axis in reduced_axes(node))
-    if node.op in ("MatMul", "Gemm"):
+    if node.op in ("MatMul", "MatMulInteger", "Gemm"):
         return (shape[-2 if node.attribute("transA") else -1],)
     return node.operand(1).dims[1:] if node.op == "Conv" else shape[2:]

@@ -33,6 +33,8 @@ class Operator:
     opsets: Mapping[int, Fault] = field(default_factory=dict)
     """By the opset in which that version of the operator first appears."""
     dtypes: Mapping[str, Mapping[Fault, list[str]]] = field(default_factory=dict)
+    older_dtypes: Mapping[int, Mapping[str, Mapping[Fault, list[str]]]] = field(default_factory=dict)
+    """In place of `dtypes`, for older versions that other code converts."""
     ranks: Mapping[int, Fault] = field(default_factory=dict)
     """By the rank of the first input."""
     attributes: Mapping[str, Mapping[str, Fault]] = field(default_factory=dict)
@@ -72,8 +74,8 @@ class Operator:
                 axes.add(entry % rank)
         return tuple(sorted(axes))
 
-    def dtype_fault(self, name: str, dtype: str) -> Fault | None:
-        return _fault_of(self.dtypes.get(name, {}), dtype)
+    def dtypes_of(self, version: int) -> Mapping[str, Mapping[Fault, list[str]]]:
+        return {**self.dtypes, **self.older_dtypes[version]} if version in self.older_dtypes else self.dtypes
 
     def attribute_fault(self, name: str, value: object) -> Fault | None:
         """For a value that is not the attribute's default."""
@@ -97,7 +99,7 @@ class Profile:
         return self.operators.get(op)
 
     def storage_fault(self, place: str, dtype: str) -> Fault | None:
-        return _fault_of(self.dtypes[place], dtype)
+        return fault_of(self.dtypes[place], dtype)
 
     def fault(self, defect: str) -> Fault | None:
         outcome = self.defects[defect]
@@ -152,7 +154,7 @@ def _read(release: str) -> Profile:
     return Profile(release, release, operators, facts["defects"], facts["dtypes"])
 
 
-def _fault_of(dtypes: Mapping[Fault, list[str]], dtype: str) -> Fault | None:
+def fault_of(dtypes: Mapping[Fault, list[str]], dtype: str) -> Fault | None:
     return next((fault for fault, names in dtypes.items() if dtype in names), None)
 
 

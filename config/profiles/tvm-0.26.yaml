@@ -11,9 +11,14 @@ defects:
   attention-refuses-mask-lengths: import
   average-pool-same-ignores-dilation: shape
   batch-norm-needs-one-type: import
+  batch-norm-needs-provable-size: build
+  bias-gelu-needs-provable-size: build
   cast-refuses-shape: import
   chunks-are-evened-out: shape
+  chunks-have-no-length: import
+  chunks-keep-their-axis: shape
   chunks-need-static-axis: import
+  chunks-refuse-negative-position: import
   clip-drops-nan: values
   conv-auto-pad-needs-static-size: import
   conv-transpose-ignores-output-shape: shape
@@ -31,9 +36,13 @@ defects:
   gather-refuses-shape-indices: import
   gemm-transposes-only-matrices: import
   grid-sample-divides-by-one-pixel: build
+  grouped-conv-transpose-needs-static-channels: build
   half-sums-stay-half: values
   hardmax-needs-static-axis: import
+  identity-unpacks-sequence: import
+  instance-norm-needs-provable-size: build
   is-inf-ignores-sign: values
+  layer-norm-needs-provable-size: build
   layer-norm-refuses-broadcast: import
   layer-norm-takes-axes-from-scale: values
   lp-pool-scales-partial-window: values
@@ -45,6 +54,7 @@ defects:
   mod-of-infinite-divisor: values
   mod-swaps-its-modes: values
   mvn-divides-by-zero: values
+  nms-claims-every-box: values
   nms-default-overlap-is-half: shape
   nms-needs-positive-scores: shape
   nms-zero-overlap-selects-nothing: shape
@@ -54,16 +64,20 @@ defects:
   optional-input-has-no-type: build
   pad-18-ignores-axes: import
   pad-wraps-before-cropping: values
+  pad-wraps-only-from-19: import
   parameter-names-lose-letters: build
+  partial-scatter-needs-static-indices: ok
   pool-auto-pad-needs-static-size: import
   pow-needs-one-type: import
   prelu-needs-static-axis: build
   prelu-refuses-lower-rank-slope: import
   prelu-refuses-several-axes: import
+  quantize-needs-provable-size: import
   range-invents-its-length: ok
   reduce-noop-skips-elementwise-part: values
   relu-drops-nan: values
   resize-divides-by-one-pixel: build
+  resize-floor-needs-static-size: build
   resize-ignores-antialias: values
   resize-ignores-aspect-ratio: shape
   resize-ignores-axes: shape
@@ -72,9 +86,11 @@ defects:
   resize-refuses-empty-scales: import
   resize-refuses-fewer-axes: import
   rms-norm-needs-one-type: import
+  rms-norm-needs-provable-size: build
   rms-norm-refuses-all-axes: build
   rms-norm-refuses-broadcast: import
-  roi-align-shifts-before-scaling: build
+  roi-align-needs-sampling-ratio: build
+  roi-align-shifts-before-scaling: values
   scatter-elements-needs-full-indices: values
   scatter-nd-misreads-negative-index: values
   scatter-needs-full-indices: values
@@ -84,6 +100,7 @@ defects:
   shape-of-scalar-is-opaque: import
   shift-wraps-its-count: values
   sign-drops-nan: values
+  single-chunk-is-no-sequence: import
   slice-drops-first-backwards: shape
   slice-misreads-negative-start: values
   slice-refuses-crossed-bounds: build
@@ -131,7 +148,7 @@ operators:
     shaped: [X]
   BatchNormalization:
     ranks: {1: import}
-    attributes: {training_mode: {any: values}}
+    attributes: {training_mode: {any: values}, spatial: {any: import}}
   BiasGelu:
     domains: [com.microsoft]
   BitShift: {}
@@ -140,11 +157,12 @@ operators:
   BitwiseOr: {}
   BitwiseXor: {}
   Cast:
-    dtypes: {input: {build: [float4e2m1, float6e2m3, float6e3m2], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}, output: {build: [float4e2m1, float6e2m3, float6e3m2], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}}
+    dtypes: {input: {build: [float4e2m1, float6e2m3, float6e3m2], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}, output: {build: [float4e2m1, float6e2m3, float6e3m2], import: [string], run: [uint4, int4, uint2, int2], values: [float8e4m3fnuz, float8e5m2fnuz, float8e8m0]}}
     accepts: {input: [constant, parameter, tensor, shape, scalar]}
   Ceil: {}
   Clip:
     dtypes: {input: {build: [bfloat16]}}
+    older_dtypes: {6: {input: {build: [bfloat16], dtype: [float16]}}}
     accepts: {input: [constant, parameter, tensor, scalar], min: [constant, parameter, tensor, scalar], max: [constant, parameter, tensor, scalar]}
     shaped: [input]
   Compress: {}
@@ -233,6 +251,7 @@ operators:
     dtypes: {X: {dtype: [float16, bfloat16, int8, int16, int32, int64, uint8, uint16, uint32, uint64, bool]}}
     ranks: {3: import}
   GroupNormalization:
+    older_dtypes: {18: {X: {import: [float16, double]}}}
     attributes: {stash_type: {any: import}}
     shaped: [X]
   HardSigmoid:
@@ -330,7 +349,7 @@ operators:
     accepts: {X: [constant, parameter, tensor, scalar], Y: [constant, parameter, tensor, scalar]}
   QuantizeLinear:
     domains: ['', com.microsoft]
-    dtypes: {x: {import: [bfloat16, int32]}, y_zero_point: {import: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, float4e2m1, uint2, int2]}}
+    dtypes: {x: {import: [bfloat16, int32]}, y_zero_point: {import: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, float4e2m1, uint2, int2]}, y: {import: [float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, float4e2m1, uint2, int2, float6e2m3, float6e3m2]}}
     ranks: {0: import}
     attributes: {block_size: {any: import}, precision: {any: import}}
   RMSNormalization: {}

@@ -13,13 +13,15 @@ import tvm
 import yaml
 from tvm.relax.frontend.onnx.onnx_frontend import _get_convert_map
 
-from ...config.profile import profile_path, release_of
+from ...config.profile import load_profile, profile_path, release_of, releases
 from .case import read_case
 from .dtypes import probe_storage
+from .operator_table import operator_table
 from .operators import probe_operator
 from .outcomes import ProbeError, outcome
 
 DEFECTS = Path(__file__).with_name("defects")
+TABLE = Path(__file__).parents[2] / "docs" / "operators.md"
 SECTIONS = ("dtypes", "defects", "operators")
 HEADER = (
     "# What TVM {} does, as `python -m onnxlint.importer.probe --write` measured it. See docs/profiles.md.\n"
@@ -52,17 +54,20 @@ def probe(subject: Subject) -> Any:
     return found
 
 
-def measure(known: dict[str, Any], only: Collection[str], jobs: int | None) -> dict[str, Any]:
-    """The whole profile. Given `only`, other facts are taken from `known` if it has them."""
+def measure(only: Collection[str], jobs: int | None) -> dict[Subject, Any]:
     everything = subjects()
     if unknown := set(only) - {word for subject in everything for word in subject}:
         raise ProbeError(f"no operator, defect or section is called {', '.join(sorted(unknown))}")
-    wanted = [(section, name) for section, name in everything if not only or {section, name} & set(only)]
+    wanted = [subject for subject in everything if not only or set(subject) & set(only)]
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
-        fresh = dict(zip(wanted, pool.map(probe, wanted), strict=True))
+        return dict(zip(wanted, pool.map(probe, wanted), strict=True))
+
+
+def merge(known: dict[str, Any], measured: dict[Subject, Any]) -> dict[str, Any]:
+    """The whole profile, less the operators and defects that are gone."""
     facts: dict[str, Any] = {section: {} for section in SECTIONS}
-    for section, name in everything:
-        if (fact := fresh.get((section, name), known.get(section, {}).get(name))) is not None:
+    for section, name in subjects():
+        if (fact := measured.get((section, name), known.get(section, {}).get(name))) is not None:
             facts[section][name] = fact
     return facts
 
@@ -101,17 +106,21 @@ def main() -> int:
 
     release = release_of(tvm.__version__)
     path = profile_path(release)
-    before = path.read_text(encoding="utf-8") if path.exists() else ""
+    if options.only and not path.exists():
+        parser.error(f"there is no profile of TVM {release} yet, so everything must be probed")
     try:
-        facts = measure(yaml.safe_load(before) or {}, options.only, options.jobs)
+        measured = measure(options.only, options.jobs)
     except ProbeError as error:
         parser.exit(2, f"error: {error}\n")
-    after = render(release, facts)
+    before = path.read_text(encoding="utf-8") if path.exists() else ""
+    after = render(release, merge(yaml.safe_load(before) or {}, measured))
     sys.stdout.writelines(
         difflib.unified_diff(before.splitlines(True), after.splitlines(True), path.name, "measured", n=1)
     )
     if options.write:
         path.write_text(after, encoding="utf-8")
+        if TABLE.parent.is_dir():
+            TABLE.write_text(operator_table([load_profile(known) for known in releases()]), encoding="utf-8")
     return int(options.check and before != after)
 
 

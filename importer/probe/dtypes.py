@@ -47,9 +47,23 @@ def probe_dtypes(sample: Sample, *, with_rare: bool, result_attribute: str | Non
         leaders.setdefault("float" if operand.is_float else sample.type_variable(index), index)
     found = {sample.input_name(index): faults(_retyped(sample, index, kinds)) for index in leaders.values()}
     if result_attribute and sample.schema:
-        results = (sample.with_attribute(result_attribute, dtype_number(kind)) for kind in kinds)
-        found[sample.schema.outputs[0].name] = faults(zip(kinds, results, strict=True))
+        bare = replace(sample, inputs=sample.inputs[: sample.schema.min_input])
+        results = (
+            (kind, bare.with_attribute(result_attribute, dtype_number(kind))) for kind in (*kinds, "string")
+        )
+        found[sample.schema.outputs[0].name] = faults(results)
     return {name: fact for name, outcomes in found.items() if (fact := _by_fault(outcomes))}
+
+
+def probe_older_dtypes(older: Sample, known: Mapping[str, ByFault]) -> dict[str, ByFault]:
+    """The first input's facts for an older version, if it handles fewer float types than is `known`."""
+    if not older.operands or not older.operands[0].is_float:
+        return {}
+    name = older.input_name(0)
+    before = {kind: fault for fault, kinds in known.get(name, {}).items() for kind in kinds}
+    kinds = (kind for kind in ("float16", "double") if older.allows(0, kind) and kind not in before)
+    more = faults((kind, older.with_dtype(0, kind)) for kind in kinds)
+    return {name: _by_fault(before | more)} if _by_fault(more) else {}
 
 
 def _retyped(sample: Sample, index: int, kinds: Iterable[str]) -> Iterator[tuple[str, Sample]]:

@@ -12,7 +12,7 @@ import yaml
 
 from ...config.profile import ANY_VALUE
 from ...graph.node import find_schema
-from .dtypes import probe_dtypes
+from .dtypes import probe_dtypes, probe_older_dtypes
 from .forms import probe_forms, probe_shaped, probe_static
 from .outcomes import ProbeError, faults, outcome, works
 from .sample import OLDEST_OPSET, USUAL_OPSET, Operand, Sample
@@ -46,10 +46,11 @@ def probe_operator(op: str) -> dict[str, Any]:
     extras = {index: _with_extra(sample, index, extra) for index, extra in entry.get("extra", {}).items()}
     given = faults(extras.items())
     optional = _optional_inputs(sample) if sample.schema else entry.get("optional", ())
+    dtypes = probe_dtypes(newest, with_rare="rare" in entry, result_attribute=entry.get("typed_by"))
     facts = {
         "domains": _domains(sample),
-        "opsets": _opsets(sample),
-        "dtypes": probe_dtypes(newest, with_rare="rare" in entry, result_attribute=entry.get("typed_by")),
+        "dtypes": dtypes,
+        **_probe_versions(sample, dtypes),
         "ranks": _ranks(others),
         "attributes": _attributes(newest, entry.get("try", ())),
         "given": {sample.input_name(index): fault for index, fault in given.items()},
@@ -82,18 +83,23 @@ def _ranks(samples: Iterable[Sample]) -> dict[int, str]:
     return {rank: fault for rank, fault in found.items() if fault != "ok"}
 
 
-def _opsets(sample: Sample) -> dict[int, str]:
-    """Neighbouring versions with the same inputs and attributes are probed once."""
-    if sample.schema is None:
-        return {}
+def _older_versions(sample: Sample) -> Iterator[tuple[list[int], Sample]]:
+    """Neighbouring versions with the same inputs and attributes share one sample."""
     schemas = (find_schema(sample.op, opset) for opset in range(OLDEST_OPSET, USUAL_OPSET + 1))
-    found = {}
-    for signature, alike in groupby(filter(None, schemas), _signature):
+    for signature, alike in groupby(filter(None, schemas), _signature) if sample.schema else ():
         versions = sorted({schema.since_version for schema in alike})
-        if signature != _signature(sample.schema):
-            for fault in faults([(None, sample.at_opset(max(versions[0], OLDEST_OPSET)))]).values():
-                found |= dict.fromkeys(versions, fault)
-    return found
+        if sample.schema and signature != _signature(sample.schema):
+            yield versions, sample.at_opset(max(versions[0], OLDEST_OPSET))
+
+
+def _probe_versions(sample: Sample, dtypes: Mapping[str, Any]) -> dict[str, Any]:
+    opsets, older_dtypes = {}, {}
+    for versions, older in _older_versions(sample):
+        if (fault := outcome(older.case())) not in ("ok", "reference"):
+            opsets |= dict.fromkeys(versions, fault)
+        elif more := probe_older_dtypes(older, dtypes):
+            older_dtypes |= dict.fromkeys(versions, more)
+    return {"opsets": opsets, "older_dtypes": older_dtypes}
 
 
 def _signature(schema: onnx.defs.OpSchema) -> tuple:

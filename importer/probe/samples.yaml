@@ -156,7 +156,9 @@ BatchNormalization:
   inputs: float[2,3,4,5] float[3] float[3] float[3] float[3]~1,2,3
   most_outputs: 1
   ranks: ["float[4] float[1] float[1] float[1] float[1]=2", "float[2,3] float[3] float[3] float[3] float[3]~1,2,3"]
-  try: [{training_mode: 1, outputs: 3}]
+  try:
+    - {training_mode: 1, outputs: 3}
+    - {spatial: 0, opset: 7, inputs: "float[2,1,2] float[1,2] float[1,2] float[1,2] float[1,2]~1,2"}
 InstanceNormalization: {inputs: "float[2,3,4,5] float[3] float[3]", ranks: ["float[2,3,4] float[3] float[3]"]}
 LayerNormalization: {inputs: "float[2,3,4] float[4] float[4]", ranks: ["float[4] float[4] float[4]"]}
 RMSNormalization: {inputs: "float[2,3,4] float[4]"}
@@ -168,6 +170,7 @@ LRN:
   {inputs: "float[2,4,5,6]", attributes: {size: 3, alpha: 0.5}, ranks: ["float[2,4]", "float[2,4,5]", "float[1,4,2,2,2]"]}
 
 QuantizeLinear:
+  typed_by: output_dtype
   rare: true
   inputs: float[2,4] float[]=2 uint8[]=3
   ranks: ["float[] float[]=2 uint8[]=3"]

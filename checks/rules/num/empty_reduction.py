@@ -30,7 +30,17 @@ class EmptyReduction(ConverterRule):
     """
 
     code = "NUM011"
-    ops = (*_NOT_ZERO, "ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2", "ReduceMean", "MatMul", "Gemm")
+    ops = (
+        *_NOT_ZERO,
+        "ReduceSum",
+        "ReduceSumSquare",
+        "ReduceL1",
+        "ReduceL2",
+        "ReduceMean",
+        "MatMul",
+        "MatMulInteger",
+        "Gemm",
+    )
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node

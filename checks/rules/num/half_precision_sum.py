@@ -35,9 +35,19 @@ class HalfPrecisionSum(ConverterRule):
     severity = "warning"
     defaults: ClassVar[Mapping[str, Any]] = {"terms": 64}
     ops = (
-        "ReduceSum ReduceSumSquare ReduceMean ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp MatMul Gemm Conv "
-        "GlobalAveragePool InstanceNormalization"
-    ).split()
+        "ReduceSum",
+        "ReduceSumSquare",
+        "ReduceMean",
+        "ReduceL1",
+        "ReduceL2",
+        "ReduceLogSum",
+        "ReduceLogSumExp",
+        "MatMul",
+        "Gemm",
+        "Conv",
+        "GlobalAveragePool",
+        "InstanceNormalization",
+    )
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node

@@ -37,7 +37,7 @@ class PartialScatter(ConverterRule):
             for at in group:
                 is_smaller = site.sizes.at_most(indices[at] + 1, data[at]) or (indices[at] == 1 != data[at])
                 if is_smaller and product(indices[group.start : at]) != 1:
-                    message = f"TVM misplaces updates, since the indices {shape_text(indices)} do not span the data {shape_text(data)}"
+                    message = f"TVM misplaces updates of {shape_text(indices)} in data of {shape_text(data)}"
                     name = (
                         "scatter-needs-full-indices"
                         if node.op == "Scatter"

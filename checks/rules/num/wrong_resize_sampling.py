@@ -67,7 +67,9 @@ class WrongResizeSampling(ConverterRule):
                         if node.op == "Upsample" and is_nearest
                         else "resize-recomputes-scale"
                     )
-                    message = f"TVM samples other positions when it scales axis {axis} by {scale:g} from a size of {size}"
+                    message = (
+                        f"TVM samples other positions on axis {axis}, for a size of {size} times {scale:g}"
+                    )
                     help = (
                         "export at opset 13 or later"
                         if node.op == "Upsample"

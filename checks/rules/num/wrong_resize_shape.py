@@ -1,5 +1,5 @@
 from ....config.profile import Operator
-from ....graph.dims import Dim
+from ....graph.dims import Dim, is_static
 from ....graph.inference.shapes import axes_of, entries, resize_scales
 from ...converter import ConverterRule, defect
 from ...rule import Problem
@@ -14,6 +14,8 @@ class WrongResizeShape(ConverterRule):
     The converter assumes that `scales` or `sizes` lists every axis in order, and never resizes the first
     two. It ignores `axes` and `keep_aspect_ratio_policy`. A channels-last image comes out resized in width
     only.
+
+    It is a warning where `sizes` fixes one of the first two axes and the model leaves it symbolic.
 
     ## Example
 
@@ -49,15 +51,15 @@ class WrongResizeShape(ConverterRule):
             message = "TVM ignores the keep_aspect_ratio_policy of Resize"
             return defect(site, "resize-ignores-aspect-ratio", message, "give the final sizes")
         for axis, (old, new) in enumerate(zip(shape[:2], in_order, strict=False)):
-            # A symbolic size beside a constant one is the one that the model was traced with.
-            if new is not None and (isinstance(old - new, int) and old != new if by_size else new != 1):
-                name = (
-                    "resize-keeps-first-two-axes"
-                    if node.op == "Resize"
-                    else "upsample-refuses-first-two-axes"
-                )
+            if new is None or (site.sizes.equal(old, new) if by_size else new == 1):
+                continue
+            name = "resize-keeps-first-two-axes" if node.op == "Resize" else "upsample-refuses-first-two-axes"
+            if not by_size or is_static((old, new)):
                 message = f"TVM does not resize axis {axis}, which it takes for the batch or the channels"
                 return defect(site, name, message, "Transpose the resized axes to the end, and back")
+            if isinstance(new, int):
+                message = f"Resize makes axis {axis} of size {new}, but TVM leaves it at {old}"
+                return defect(site, name, message, "resize by scales, or pin that size", severity="warning")
         return None
 
 

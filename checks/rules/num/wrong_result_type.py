@@ -1,5 +1,5 @@
-from ....config.profile import WRONG_RESULTS, Operator
-from ...converter import ConverterRule, dtype_name, is_folded, is_only_cast
+from ....config.profile import Operator
+from ...converter import ConverterRule, dtype_faults, dtype_name, is_folded, is_only_cast
 from ...rule import Effect, Problem
 from ...site import Site
 
@@ -27,22 +27,16 @@ class WrongResultType(ConverterRule):
     code = "NUM003"
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
-        node, result = site.node, site.node.outputs[0]
-        for index, value in enumerate(node.inputs if operator.dtypes else ()):
-            fault = value and operator.dtype_fault(node.input_name(index), dtype_name(value.dtype))
-            if (
-                value
-                and fault in WRONG_RESULTS
-                and not is_folded(site)
-                and not (fault == "dtype" and is_only_cast(result))
-            ):
-                subject = f"{node.op} with {node.input_name(index)} of type {dtype_name(value.dtype)}"
-                if fault == "dtype":
-                    message, help = (
-                        f"TVM gives another type than {dtype_name(result.dtype)} for {subject}",
-                        "Cast the result to that type",
-                    )
-                else:
-                    message, help = f"TVM gives wrong values for {subject}", "compute it in another type"
-                return Problem(message, help, Effect.RESULT, index)
+        result = site.node.outputs[0]
+        for index, subject, fault in dtype_faults(site.node, operator):
+            if fault == "dtype" and not is_only_cast(result):
+                message = f"TVM gives another type than {dtype_name(result.dtype)} for {subject}"
+                return Problem(message, "Cast the result to that type", Effect.RESULT, index)
+            if fault in ("shape", "values") and not is_folded(site):
+                return Problem(
+                    f"TVM gives wrong values for {subject}",
+                    "compute it in another type",
+                    Effect.RESULT,
+                    index,
+                )
         return None

@@ -6,7 +6,7 @@ from ...forecast.held import Form
 from ...rule import Problem
 from ...site import Site
 
-# Stands for a symbolic size: bounds that cross only on shorter axes select nothing there, which is no ordinary input.
+# Stands for a symbolic size: an axis so short that nothing is selected is no ordinary input.
 _LONG_AXIS = 2**24
 
 

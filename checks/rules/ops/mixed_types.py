@@ -1,7 +1,8 @@
+import numpy as np
 from onnx import TensorProto
 
 from ....config.profile import Operator
-from ...converter import ConverterRule, defect, dtype_name
+from ...converter import ConverterRule, defect, dtype_name, is_folded
 from ...rule import Problem
 from ...site import Site
 
@@ -46,6 +47,12 @@ class MixedTypes(ConverterRule):
             TensorProto.FLOAT,
         }
         if is_widened and node.op == "BatchNormalization":
+            return None
+        # NumPy folds constants, into the wider type.
+        if (
+            is_folded(site)
+            and np.result_type(*(value.numpy_dtype for value in node.operands)) == node.outputs[0].numpy_dtype
+        ):
             return None
         names = " and ".join(dict.fromkeys(map(dtype_name, dtypes)))
         return defect(

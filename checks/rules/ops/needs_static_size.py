@@ -29,16 +29,25 @@ class NeedsStaticSize(ConverterRule):
     """
 
     code = "OPS015"
-    ops = ("Conv", "MaxPool", "AveragePool", "LpPool", "PRelu", "Hardmax", "SplitToSequence")
+    ops = (
+        "Conv",
+        "MaxPool",
+        "AveragePool",
+        "LpPool",
+        "PRelu",
+        "Hardmax",
+        "SplitToSequence",
+        "Resize",
+        "Scatter",
+        "ConvTranspose",
+    )
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node
         for name, needed in _demands(site):
-            if names := symbols(*needed):
-                feature = " with auto_pad" if "auto_pad" in node.attributes else ""
-                message = (
-                    f"TVM cannot compile this {node.op}{feature} while {' and '.join(names)} is symbolic"
-                )
+            if site.profile.has(name) and (names := symbols(*needed)):
+                feature = " with auto_pad" if "auto-pad" in name else ""
+                message = f"this {node.op}{feature} needs a fixed size, but has {' and '.join(names)}"
                 help = (
                     "write explicit pads, or pin the size with --dim"
                     if feature
@@ -62,6 +71,21 @@ def _demands(site: Site) -> Iterator[tuple[str, tuple[Dim, ...]]]:
     elif node.op == "SplitToSequence":
         if (split := node.input(1)) is None or split.rank == 0:
             yield "chunks-need-static-axis", (shape[node.attribute("axis")],)
+    elif node.op == "Resize":
+        method = [node.attribute(name) for name in ("mode", "coordinate_transformation_mode", "nearest_mode")]
+        if (
+            method == ["nearest", "asymmetric", "floor"]
+            and len(shape) == 4
+            and (sizes := node.input(3))
+            and sizes.is_static
+        ):
+            yield "resize-floor-needs-static-size", shape[2:]
+    elif node.op == "Scatter":
+        if (indices := tvm_shape(site, 1)) != shape:
+            yield "partial-scatter-needs-static-indices", indices
+    elif node.op == "ConvTranspose":
+        if node.attribute("group") > 1:
+            yield "grouped-conv-transpose-needs-static-channels", (shape[1] % node.attribute("group"),)
     elif not node.attribute("auto_pad").startswith("SAME"):
         return
     elif node.op == "Conv":

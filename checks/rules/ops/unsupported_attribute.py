@@ -1,5 +1,5 @@
 from ....config.profile import FAILURES, Operator
-from ...converter import ConverterRule, attribute_fault, effect_of
+from ...converter import ConverterRule, attribute_fault, defect, effect_of
 from ...rule import Problem
 from ...site import Site
 
@@ -31,4 +31,11 @@ class UnsupportedAttribute(ConverterRule):
             attribute, fault = found
             message = f"TVM cannot compile {site.node.op} with {attribute}"
             return Problem(message, "express the same without that attribute", effect_of(fault))
+        node = site.node
+        if node.op == "RoiAlign" and not node.attribute("sampling_ratio"):
+            message = "TVM cannot compile RoiAlign with sampling_ratio=0"
+            return defect(site, "roi-align-needs-sampling-ratio", message, "choose a fixed sampling_ratio")
+        if node.op == "Pad" and node.opset < 19 and node.attribute("mode") == "wrap":
+            message = f"TVM cannot compile Pad with mode=wrap at opset {node.opset}"
+            return defect(site, "pad-wraps-only-from-19", message, "export at opset 19 or later")
         return None

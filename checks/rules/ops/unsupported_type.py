@@ -1,5 +1,5 @@
 from ....config.profile import FAILURES, Operator
-from ...converter import ConverterRule, dtype_name, effect_of, is_folded, output_name
+from ...converter import ConverterRule, dtype_faults, effect_of, is_folded
 from ...rule import Problem
 from ...site import Site
 
@@ -26,17 +26,8 @@ class UnsupportedType(ConverterRule):
     code = "OPS004"
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
-        if not operator.dtypes:
-            return None
-        node = site.node
-        places = [(index, node.input_name(index), value) for index, value in enumerate(node.inputs) if value]
-        for index, name, value in (*places, (None, output_name(node, 0), node.outputs[0])):
-            fault = operator.dtype_fault(name, dtype := dtype_name(value.dtype))
+        for index, subject, fault in dtype_faults(site.node, operator):
             if fault in FAILURES and (fault == "import" or not is_folded(site)):
-                return Problem(
-                    f"TVM cannot compile {node.op} with {name} of type {dtype}",
-                    "compute it in another type, with a Cast on either side",
-                    effect_of(fault),
-                    index,
-                )
+                help = "compute it in another type, with a Cast on either side"
+                return Problem(f"TVM cannot compile {subject}", help, effect_of(fault), index)
         return None

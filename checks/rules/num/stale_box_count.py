@@ -1,0 +1,71 @@
+from ....config.profile import Operator
+from ....graph.dims import symbols
+from ....graph.node import Node, Value
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class StaleBoxCount(ConverterRule):
+    """A node relies on the number of boxes that `NonMaxSuppression` keeps, which TVM gets wrong.
+
+    ## Why it matters
+
+    At import TVM gives the result one row for every box, and corrects that only at build. Operators that
+    work on the data are right. Those that read the shape at import, as `Shape`, `Flatten` and a `Reshape`
+    to -1 do, keep the wrong number and read past the end.
+
+    ## Example
+
+    ```
+    kept = NonMaxSuppression(boxes, scores, most, overlap)
+    y = Reshape(kept, minus_one)
+    ```
+
+    ## What to do
+
+    Select columns with `Gather` and `Squeeze`, and count with `Size`. Or end the model at
+    `NonMaxSuppression`.
+    """
+
+    code = "NUM018"
+    ops = ("NonMaxSuppression",)
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        kept = site.node.outputs[0]
+        if reader := _first_misled(kept, set(symbols(kept.dims[0]))):
+            message = (
+                f"TVM takes NonMaxSuppression to keep every box, which misleads {reader.op} {reader.name}"
+            )
+            return defect(
+                site,
+                "nms-claims-every-box",
+                message,
+                "use Gather, Squeeze and Size on its result, which do not read its shape",
+            )
+        return None
+
+
+def _first_misled(kept: Value, counts: set[str]) -> Node | None:
+    """Follows the values that have the count in their shape, up to a node that reads it there."""
+    pending, seen = [kept], {kept}
+    while pending:
+        value = pending.pop()
+        for node in value.consumers:
+            if _reads_count(node, value, counts):
+                return node
+            shaped = [
+                v for v in node.outputs if v not in seen and counts.intersection(symbols(*v.shape or ()))
+            ]
+            seen.update(shaped)
+            pending += shaped
+    return None
+
+
+def _reads_count(node: Node, value: Value, counts: set[str]) -> bool:
+    if node.op != "Shape":
+        return node.op in ("Flatten", "Reshape") or (node.op == "GatherND" and node.inputs[1] is value)
+    # Picking another size out of the shape is harmless.
+    sizes = node.outputs[0]
+    picked = [sizes] * sizes.is_output + [reader.outputs[0] for reader in sizes.consumers]
+    return any(part.items is None or counts.intersection(symbols(*part.items)) for part in picked)

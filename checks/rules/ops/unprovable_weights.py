@@ -1,0 +1,62 @@
+from ....config.profile import Operator
+from ....graph.dims import Dim, is_static
+from ....graph.node import Node
+from ...converter import ConverterRule, defect, tvm_shape
+from ...rule import Problem
+from ...site import Site
+
+# With the index of the first input that holds weights.
+_DEFECTS = {
+    "BatchNormalization": ("batch-norm-needs-provable-size", 1),
+    "InstanceNormalization": ("instance-norm-needs-provable-size", 1),
+    "LayerNormalization": ("layer-norm-needs-provable-size", 1),
+    "SkipLayerNormalization": ("layer-norm-needs-provable-size", 2),
+    "RMSNormalization": ("rms-norm-needs-provable-size", 1),
+    "BiasGelu": ("bias-gelu-needs-provable-size", 1),
+    "FastGelu": ("bias-gelu-needs-provable-size", 1),
+    "QuantizeLinear": ("quantize-needs-provable-size", 1),
+    "DequantizeLinear": ("quantize-needs-provable-size", 1),
+}
+
+
+class UnprovableWeights(ConverterRule):
+    """TVM cannot prove that a symbolic axis is as long as the weights for it.
+
+    ## Why it matters
+
+    A normalisation, a bias or a per-axis scale fixes the size of an axis. ONNX checks that at run time. TVM
+    must see it at import, and otherwise stops there or at build.
+
+    ## Example
+
+    ```
+    y = LayerNormalization(x, scale)  # x is [B,H], scale is [768]
+    ```
+
+    ## What to do
+
+    Give the axis its fixed size in the model's inputs, pin it with `--dim`, or `Reshape` to it before the
+    node.
+    """
+
+    code = "OPS019"
+    ops = _DEFECTS
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        name, first_weight = _DEFECTS[node.op]
+        shape = tvm_shape(site, 0)
+        for index in range(first_weight, len(node.inputs)):
+            weights = tvm_shape(site, index) if node.input(index) else ()
+            for dim, weight in zip(_weighted_dims(node, shape), weights, strict=False):
+                if dim != weight != 1 and not is_static((dim, weight)):
+                    message = f"TVM cannot prove that {dim} is {weight}, as the weights of {node.op} need"
+                    return defect(site, name, message, "give that axis its fixed size", 0)
+        return None
+
+
+def _weighted_dims(node: Node, shape: tuple[Dim, ...]) -> tuple[Dim, ...]:
+    """The data's sizes from the first axis that the weights span."""
+    if node.op.endswith("Linear"):
+        return shape[node.attribute("axis", 1) if len(shape) > 1 else 0 :]
+    return shape[node.attribute("axis", -1 if node.domain else 1) :]
