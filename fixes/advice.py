@@ -21,10 +21,10 @@ def advise(subject: Subject, findings: Sequence[Finding]) -> list[Finding]:
         return list(findings)
     model, target, graph = subject.model, subject.target, subject.graph
     codes = {finding.code for finding in findings}
-    outcome = repair(model, target, graph=graph, reported=codes)
+    outcome = repair(model, target, graph=graph, selected=codes)
     advised = _with_fixes(findings, outcome)
     if outcome.skipped_unsafe:
-        advised = _with_fixes(advised, repair(model, target, unsafe=True, graph=graph, reported=codes))
+        advised = _with_fixes(advised, repair(model, target, unsafe=True, graph=graph, selected=codes))
     stuck = {
         f.node for f in advised if f.node and f.severity == "error" and not (f.fix and f.fix.safety == "safe")
     }

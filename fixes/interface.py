@@ -11,11 +11,13 @@ from ..checks.forecast.inputs import declared_dimensions, parameter_name
 from ..checks.rule import ModelRule
 from ..checks.rules.dyn.misread_dimension import MisreadDimension, misread_dimensions
 from ..checks.rules.dyn.unnamed_dimensions import UnnamedDimensions
+from ..checks.rules.ops.unloadable_value import UnloadableValue
 from ..checks.rules.par.colliding_parameter_names import CollidingParameterNames, colliding_parameters
 from ..checks.rules.par.sparse_initializer import SparseInitializer
 from ..checks.site import Subject
-from ..graph import dims
+from ..graph import dims, protos
 from ..graph.inference.inputs import NO_NAME
+from ..graph.model import Model
 from .rewrite import require
 from .tidy import tidy
 
@@ -67,18 +69,26 @@ def _rename_parameters(subject: Subject) -> None:
 def _densify(subject: Subject) -> None:
     model = subject.model
     graph = model.proto.graph
-    require(
-        all(np.prod(sparse.dims, dtype=object) <= _LARGEST_DENSE for sparse in graph.sparse_initializer),
-        "too large",
-    )
-    for sparse in graph.sparse_initializer:
-        values, indices = model.array(sparse.values), model.array(sparse.indices)
-        dense = np.zeros(tuple(sparse.dims), values.dtype)
-        dense.put(
-            indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape), values
-        )
-        graph.initializer.append(onnx.numpy_helper.from_array(dense, sparse.values.name))
+    spelled = [
+        attribute
+        for body in protos.bodies(graph)
+        for node in body.node
+        for attribute in node.attribute
+        if (node.op_type, attribute.name) == ("Constant", "sparse_value")
+    ]
+    require(spelled or graph.sparse_initializer, "nothing is sparse")
+    graph.initializer.extend([_dense(model, sparse) for sparse in graph.sparse_initializer])
     del graph.sparse_initializer[:]
+    for attribute in spelled:
+        attribute.CopyFrom(onnx.helper.make_attribute("value", _dense(model, attribute.sparse_tensor)))
+
+
+def _dense(model: Model, sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
+    require(np.prod(sparse.dims, dtype=object) <= _LARGEST_DENSE, "too large")
+    values, indices = model.array(sparse.values), model.array(sparse.indices)
+    dense = np.zeros(tuple(sparse.dims), values.dtype)
+    dense.put(indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape), values)
+    return onnx.numpy_helper.from_array(dense, sparse.values.name)
 
 
 def _unused(stem: str, is_taken: Callable[[str], bool]) -> str:
@@ -92,4 +102,5 @@ INTERFACE_FIXES: dict[type[ModelRule], tuple[str, Callable[[Subject], None]]] = 
     MisreadDimension: ("give each dimension a plain name", _name_dimensions),
     CollidingParameterNames: ("rename the parameters", _rename_parameters),
     SparseInitializer: ("store the sparse initializers densely", _densify),
+    UnloadableValue: ("store the sparse tensors densely", _densify),
 }

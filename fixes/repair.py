@@ -42,13 +42,13 @@ def repair(
     *,
     unsafe: bool = False,
     graph: Graph | None = None,
-    reported: Collection[str] = (),
+    selected: Collection[str] = (),
 ) -> Repair:
     """`graph` is what `infer` gives for the model, for a caller who has it already.
 
-    What an opt-in rule finds is fixed only if its code is among those `reported`.
+    What an opt-in rule finds is fixed only if its code is among those `selected`.
     """
-    rules = [rule() for rule in all_rules() if not rule.opt_in or rule.code in reported]
+    rules = [rule() for rule in all_rules() if not rule.opt_in or rule.code in selected]
     analysis = analyse(model, target, rules, graph)
     faults = [finding for finding in analysis.findings if finding.consequence]
     untouched = Repair(model, [], {finding.node for finding in faults if finding.node})

@@ -193,7 +193,9 @@ class Rewriter:
 
     def _rewrite(self, site: Site, faults: Sequence[_Fault]) -> Rewrite | None:
         state, node = self.state, site.node
-        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else node.op
+        # A custom operator may share its name with a known one, and mean something else.
+        op = node.op if node.schema or node.domain in ("", "com.microsoft") else f"{node.domain}.{node.op}"
+        op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else op
         for rule in dict.fromkeys(fault.rule for fault in faults) or self._precautions(node):
             for candidate in rewrites_for(op, rule):
                 if (candidate.assumes or _overridable(node)) and not state.unsafe:

@@ -24,6 +24,7 @@ from ..graph.validity import validate
 from ..graph.writing import Draft
 from .diff import describe
 from .loading import SORT, finding_of
+from .selection import active_rules
 from .stages import compare
 
 
@@ -52,7 +53,8 @@ def fix_model(original: Model, findings: Sequence[Finding], target: Target, sett
     pinned = pin(original, settings.dims, settings.shapes)
     untouched = FixOutcome(pinned, list(findings))
     try:
-        result = repair(pinned, target, unsafe=settings.unsafe_fixes, reported={f.code for f in findings})
+        selected = {rule.code for rule in active_rules(settings)}
+        result = repair(pinned, target, unsafe=settings.unsafe_fixes, selected=selected)
         changes = [*_preparations(original, pinned, findings), *result.changes]
         if not changes:
             return untouched

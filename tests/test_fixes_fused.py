@@ -113,7 +113,8 @@ def test_rotary_embedding(sizes, is_flat, is_interleaved, is_offset, is_partial)
         f"float[9,{half}] c",
         f"float[9,{half}] s",
     ]
-    op = f"RotaryEmbedding<interleaved = {is_interleaved:d}{', num_heads = 2, rotary_embedding_dim = 2' * is_partial}>"
+    partial = ", num_heads = 2, rotary_embedding_dim = 2" * is_partial
+    op = f"RotaryEmbedding<interleaved = {is_interleaved:d}{partial}>"
     check(op, inputs, [f"float[{x}] y"], sizes)
 
 

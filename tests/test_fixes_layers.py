@@ -1,6 +1,7 @@
 """Decomposed layers give the results of the originals, whatever their sizes and attributes."""
 
 import numpy as np
+import onnx
 import pytest
 from equivalence import assert_same_after_fix, parse, quick
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from onnxlint.checks.site import Target
 from onnxlint.config.profile import load_profile
 from onnxlint.fixes.repair import repair
+from onnxlint.graph.inference.shapes import REDUCTIONS
 from onnxlint.graph.model import Model
 from onnxlint.importer.probe.reference import runtime_session
 
@@ -40,8 +42,8 @@ def test_attention(sizes, shared, is_causal, has_past, is_flat, mask, is_capped)
 def test_rotary_embedding(sizes, is_flat, is_interleaved, has_positions, width):
     x, table = "N,M,8" if is_flat else "N,2,M,4", f"{3 if has_positions else 'N,M'},{width // 2 or 2}"
     inputs = f"float[{x}] x, float[{table}] cos, float[{table}] sin" + ", int64[N,M] at" * has_positions
-    body = f"""y = RotaryEmbedding<num_heads = 2, interleaved = {is_interleaved:d}, rotary_embedding_dim = {width}>
-        (x, cos, sin{", at" * has_positions})"""
+    body = f"""y = RotaryEmbedding<num_heads = 2, interleaved = {is_interleaved:d},
+        rotary_embedding_dim = {width}>(x, cos, sin{", at" * has_positions})"""
     check(inputs, f"float[{x}] y", body, sizes, opset=23)
 
 
@@ -150,3 +152,37 @@ def test_rms_normalization(sizes, weights, axis):
     body = f"y = RMSNormalization<axis = {0 if weights == 'M,K' else axis}>(x, s)"
     weights = "1" if axis and weights == "K" else weights
     check(f"float[N,M,K] x, float[{weights}] s", "float[N,M,K] y", body, sizes, opset=23)
+
+
+@quick
+@given(sizes, st.sampled_from(REDUCTIONS.split()), st.sets(st.integers(0, 2), min_size=1), flag, flag)
+def test_axes_known_only_at_run_time(sizes, op, axes, keeps, from_back):
+    result = f"[{','.join('?' * (3 if keeps else 3 - len(axes)))}]".replace("[]", "")
+    body = f"e = {'Exp' if op == 'ReduceLogSum' else 'Neg'}(x)\n y = {op}<keepdims = {keeps:d}>(e, axes)"
+    feeds = {"axes": [axis - 3 * from_back for axis in axes]}
+    check(f"float[N,M,K] x, int64[{len(axes)}] axes", f"float{result} y", body, sizes, feeds)
+
+
+@pytest.mark.parametrize("node", ["Relu(x)", "Sign(x)", "Min(x, z)", "Max(z, x, z)", 'Clip(x, "", top)'])
+def test_nan_is_kept_only_on_request(node):
+    model = parse(f"g (float[5] x, float[5] z) => (float[5] y) <float top = {{1}}> {{ y = {node} }}")
+    target = Target(load_profile(None))
+    assert not repair(Model(model), target).changes
+    result = repair(Model(model), target, selected=["NUM017"])
+    assert result.changes and not result.unfixed
+    feeds = {"x": np.float32([np.nan, -2, 0, 3, 1]), "z": np.float32([0, np.nan, 1, 2, -1])}
+    np.testing.assert_array_equal(*(runtime_session(m).run(None, feeds) for m in (result.model.proto, model)))
+
+
+def test_sparse_constant():
+    model = parse("g (float[2,2] x) => (float[2,2] y) { c = Constant()\n y = Add(x, c) }")
+    values, indices = map(onnx.numpy_helper.from_array, (np.float32([5, 7]), np.int64([1, 2])))
+    sparse = onnx.helper.make_sparse_tensor(values, indices, [2, 2])
+    model.graph.node[0].attribute.append(onnx.helper.make_attribute("sparse_value", sparse))
+    assert_same_after_fix(model)
+
+
+def test_custom_operator_with_a_known_name_is_left():
+    header = '<ir_version: 10, opset_import: ["" : 18, "team" : 1]>'
+    model = parse(header + "g (float[2] x) => (float[2] y) { y = team.QuickGelu(x) }")
+    assert not repair(Model(model), Target(load_profile(None))).changes

@@ -89,8 +89,10 @@ def test_unknown_or_too_many_steps_are_left(steps):
     assert not repair(Model(recurrence("GRU", steps)), Target(load_profile(None))).changes
 
 
-LOOP = """g (float[N,3] x) => (float[?,3] last, float[?,?,3] all) <int64 most = {{{most}}}, bool go = {{1}}> {{
-    last, all = Loop(most, go, x) <body = b (int64 i, bool c, float[?,3] s) => (bool on, float[?,3] t, float[?,3] u)
+LOOP = """g (float[N,3] x) => (float[?,3] last, float[?,?,3] all)
+    <int64 most = {{{most}}}, bool go = {{1}}> {{
+    last, all = Loop(most, go, x) <body = b (int64 i, bool c, float[?,3] s)
+        => (bool on, float[?,3] t, float[?,3] u)
         <float[3,3] w = {{1,0,2,0,1,0,-1,1,0}}, int64 stop = {{{stop}}}> {{
         on = {condition}
         f = Cast<to = 1>(i)
@@ -154,7 +156,9 @@ def test_scan(steps, batch, reads, writes, axis):
 def test_sequence_map(rows, others):
     text = """g (float[N,2] a, float[M,2] c, float[2] shift) => (float[?,2] y) {
         both = SequenceConstruct(a, c)
-        moved = SequenceMap(both, shift) <body = b (float[?,2] e, float[2] s) => (float[?,2] r) { r = Add(e, s) }>
+        moved = SequenceMap(both, shift) <body = b (float[?,2] e, float[2] s) => (float[?,2] r) {
+            r = Add(e, s)
+        }>
         y = ConcatFromSequence<axis = 0>(moved)
     }"""
     assert_same_after_fix(text, {"N": rows, "M": others})
@@ -180,3 +184,19 @@ def test_uneven_chunks_keep_their_lengths():
         y = SequenceAt(parts, first)
     }"""
     assert_same_after_fix(text, feeds={"x": np.arange(10)})
+
+
+@quick
+@given(length=st.integers(3, 9), chunk=st.sampled_from(["", ", two", ", half"]), keeps=flag)
+def test_leading_chunks_of_a_symbolic_axis(length, chunk, keeps):
+    result = "?,2" if chunk or keeps else "2"
+    text = f"""g (float[N,2] x) => (float[{result}] y)
+        <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}> {{
+        shape = Shape(x)
+        rows = Gather(shape, zero)
+        more = Add(rows, one)
+        half = Div(more, two)
+        parts = SplitToSequence<keepdims = {keeps or bool(chunk):d}>(x{chunk})
+        y = SequenceAt(parts, one)
+    }}"""
+    assert_same_after_fix(text, {"N": length})

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...checks.site import Site
-from ...graph.inference.sequences import chunk_lengths, elements, position
-from ...graph.node import Value
+from ...graph.inference.sequences import LONGEST_SEQUENCE, chunk_lengths, elements, position
+from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
 
@@ -35,9 +35,7 @@ def split_then_collect(b: Builder, site: Site) -> Results:
     node, data = site.node, b.tensor(site.node.operand(0))
     axis, lengths = node.attribute("axis") % len(data.dims), chunk_lengths(node)
     parts = b.outputs("Split", len(lengths), data, split=lengths, axis=axis) if lengths[1:] else [data]
-    if not node.input(1) and not node.attribute("keepdims"):
-        parts = [b.Squeeze(part, axes=[axis]) for part in parts]
-    return sequence_of(b, parts, data.dtype)
+    return _collected(b, node, parts)
 
 
 @rewrite("take the tensor itself, or gather it from all of them", "SequenceAt")
@@ -53,3 +51,24 @@ def pick_member(b: Builder, site: Site) -> Results:
 def concatenate_members(b: Builder, site: Site) -> Results:
     values, axis = members(b, site.node.operand(0)), site.node.attribute("axis")
     return b.stack(values, axis) if site.node.attribute("new_axis") else b.join(values, axis)
+
+
+@rewrite("slice out the chunks that are read", "SplitToSequence", order=1)
+def slice_leading_chunks(b: Builder, site: Site) -> Results:
+    """The number of chunks need not be known if only fixed ones are read, counted from the front."""
+    node, data, sequence = site.node, b.tensor(site.node.operand(0)), site.node.outputs[0]
+    readers, split, axis = sequence.consumers, node.input(1), node.attribute("axis")
+    require(not sequence.is_output and all(r.op == "SequenceAt" for r in readers), "all chunks are needed")
+    places = [position(reader, 0) for reader in readers]
+    require(min(places) >= 0 and max(places) < LONGEST_SEQUENCE, "the chunks are counted from the back")
+    require(not any(reader.operand(1).overridable for reader in readers), "callers may choose other chunks")
+    require(not split or split.rank == 0, "the chunks differ in length")
+    length = (split.items or [b.size_of(split)])[0] if split else 1
+    parts = [b.Slice(data, [i * length], [(i + 1) * length], [axis]) for i in range(max(places) + 1)]
+    return _collected(b, node, parts)
+
+
+def _collected(b: Builder, node: Node, parts: Sequence[Value]) -> Value:
+    if not node.input(1) and not node.attribute("keepdims"):
+        parts = [b.Gather(part, 0, axis=node.attribute("axis")) for part in parts]
+    return sequence_of(b, parts, node.operand(0).dtype)
