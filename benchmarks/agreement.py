@@ -15,7 +15,7 @@ from onnxlint.importer.probe.stock import run_stock
 
 
 def judge(case: Case) -> tuple[str, str]:
-    """`caught`, `missed`, `passed`, `warned`, `false error`, or `reference` if no runtime runs it; and a detail.
+    """`caught`, `missed`, `passed`, `warned`, `false error` or `reference` (it cannot run); and a detail.
 
     A NUM warning counts as catching a model that builds and then goes wrong.
     """

@@ -185,11 +185,9 @@ class Rewriter:
         if held.lost_at is output and (self.state.active or output.name in self.state.lost_at):
             return [LostShape]
         # A quotient that TVM cannot cancel can crash its simplifier in any later kernel.
-        return (
-            [UnprovableSizes]
-            if node.op == "Reshape" and held.diverged_at is output and -1 in (node.operand(1).items or ())
-            else []
-        )
+        target = node.operand(1).items or [] if node.op == "Reshape" else []
+        sizes = zip(target, held.shape or (), output.shape or (), strict=False)
+        return [UnprovableSizes] if any(size == -1 and seen != true for size, seen, true in sizes) else []
 
     def _rewrite(self, site: Site, faults: Sequence[_Fault]) -> Rewrite | None:
         state, node = self.state, site.node
