@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,6 +21,12 @@ class Model:
 
     proto: onnx.ModelProto
     path: Path | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles the initializers one by one, since a caller's proto may be too large to serialise whole."""
+        rest = protos.copy_of(self.proto)
+        rest.graph.ClearField("initializer")
+        return _assemble, (rest, list(self.proto.graph.initializer), self.path)
 
     @cached_property
     def files(self) -> storage.Storage:
@@ -48,3 +55,8 @@ class Model:
             tensor.raw_data = span.read()
         else:
             tensor.MergeFromString(wire.header(span.field, span.length) + span.read())
+
+
+def _assemble(proto: onnx.ModelProto, initializers: list[onnx.TensorProto], path: Path | None) -> Model:
+    proto.graph.initializer.extend(initializers)
+    return Model(proto, path)
