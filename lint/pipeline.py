@@ -40,7 +40,7 @@ class Pipeline:
     def run(self, source: Path | onnx.ModelProto) -> ModelReport:
         started = perf_counter()
         profile = load_profile(self.settings.tvm)
-        self.details["tvm"] = release = profile.requested or profile.release
+        self.details["tvm"] = release = profile.requested
         if not (trusted := release == profile.release):
             self.notices.append(
                 f"there is no profile of TVM {release}: the forecast is for {profile.release}, "
@@ -66,7 +66,6 @@ class Pipeline:
             findings=tuple(self.gate.findings),
             fingerprints=tuple(self.gate.fingerprints),
             stages=self.stages,
-            fail_on=self.settings.fail_on,
             notices=tuple(self.notices),
             error=error,
             suppressed=self.gate.suppressed,

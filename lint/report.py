@@ -42,7 +42,6 @@ class ModelReport:
     fingerprints: tuple[str, ...] = ()
     """One for each finding."""
     stages: Mapping[Stage, StageResult] = field(default_factory=lambda: NOT_RUN)
-    fail_on: str = "error"
     notices: tuple[str, ...] = ()
     """What else the reader should know about this run."""
     error: str | None = None
