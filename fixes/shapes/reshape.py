@@ -1,9 +1,12 @@
 """Reshape and Squeeze with sizes that the importer cannot work out."""
 
+from ...checks.rules.dyn.indivisible_size import IndivisibleSize, indivisible_axis
 from ...checks.rules.dyn.symbolic_axis import SymbolicAxis
 from ...checks.site import Site
 from ...graph import dims
+from ...graph.dims import Shape
 from ...graph.inference.shapes import entries
+from ...graph.node import Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
 
@@ -40,3 +43,19 @@ def squeeze_fixed_axes(b: Builder, site: Site) -> Results:
     data = site.node.operand(0)
     require(site.node.argument("axes") is None, "the axes are named")
     return b.reshape(data, [size for size in data.dims if size != 1])
+
+
+@rewrite("turn the size into a symbol of its own", rules=[IndivisibleSize], order=-1)
+def rebind_size(b: Builder, site: Site) -> Results:
+    node, axis = site.node, indivisible_axis(site) or 0
+    data, shape = b.tensor(node.operand(0)), node.outputs[0].dims
+
+    def reshaped(sizes: Shape, at: int) -> Value:
+        symbol = b.Shape(b.carrier(b.number(sizes[at])))
+        return b.Reshape(
+            data, b.Concat(*(symbol if i == at else [size] for i, size in enumerate(sizes)), axis=0)
+        )
+
+    if node.op != "Transpose":
+        return reshaped(shape, axis)
+    return b.again(node, {0: reshaped(data.dims, node.attribute("perm", range(len(shape))[::-1])[axis])})

@@ -1,0 +1,50 @@
+import math
+
+from ....graph import dims
+from ...forecast.held import Form
+from ...phrases import PIN, revealed
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+
+class IndivisibleSize(NodeRule):
+    """A size such as `2*n - 1` trips the analysis that looks for reshapes at build.
+
+    ## Why it matters
+    TVM tests each kernel that only moves data for being a reshape. That test fails an internal check when
+    the result's one symbolic size is a sum with no common factor, and two fixed axes come before it. The
+    tables of relative positions in Conformer and Transformer-XL have that shape.
+
+    ## Example
+    ```
+    # positions is [2*n - 1,2,8]
+    y = Transpose <perm = [1, 2, 0]> (positions)
+    ```
+
+    ## What to do
+    `--fix` turns the size into a symbol of its own. Otherwise pin the dimensions.
+    """
+
+    code = "DYN017"
+    ops = ("Reshape", "Squeeze", "Transpose", "Unsqueeze")
+
+    def check(self, site: Site) -> Problem | None:
+        if (axis := indivisible_axis(site)) is None:
+            return None
+        (size,) = revealed((site.held[site.node.outputs[0]].shape or ())[axis : axis + 1])
+        return Problem(
+            f"TVM's simplifier fails on a {site.node.op} to a shape with the size {size}",
+            f"export that size as a dimension of its own, or {PIN}",
+            Effect.BUILD,
+        )
+
+
+def indivisible_axis(site: Site) -> int | None:
+    seen = site.held[site.node.outputs[0]]
+    shape = seen.shape if seen.form == Form.TENSOR and seen.shape and not site.blocker else ()
+    symbolic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
+    if len(symbolic) != 1 or sum(size != 1 for size in shape[: symbolic[0]]) < 2:
+        return None
+    terms = dims.terms(shape[symbolic[0]])
+    is_scaled = any(abs(factor) > 1 for monomial, factor in terms.items() if monomial)
+    return symbolic[0] if is_scaled and math.gcd(*terms.values()) == 1 else None
