@@ -100,6 +100,9 @@ def _respelled(node: Node, opset: int) -> dict[str, Any]:
                 "coordinate_transformation_mode": "asymmetric",
                 "nearest_mode": min(roundings, default="floor"),
             }
+        case "Dropout" if old < 12:
+            require(not any(mask.is_used for mask in node.outputs[1:]), "the mask meant something else then")
+            del proto.output[1:]
         case "Scatter":
             proto.op_type = "ScatterElements"
         case "Softmax" | "LogSoftmax" | "Hardmax" if old < 13:

@@ -40,7 +40,7 @@ def test_attention(sizes, shared, is_causal, has_past, is_flat, mask, is_capped)
 @quick
 @given(sizes, flag, flag, flag, st.sampled_from([0, 2]))
 def test_rotary_embedding(sizes, is_flat, is_interleaved, has_positions, width):
-    x, table = "N,M,8" if is_flat else "N,2,M,4", f"{3 if has_positions else 'N,M'},{width // 2 or 2}"
+    x, table = "N,M,8" if is_flat else "N,2,M,4", f"{5 if has_positions else 'N,M'},{width // 2 or 2}"
     inputs = f"float[{x}] x, float[{table}] cos, float[{table}] sin" + ", int64[N,M] at" * has_positions
     body = f"""y = RotaryEmbedding<num_heads = 2, interleaved = {is_interleaved:d},
         rotary_embedding_dim = {width}>(x, cos, sin{", at" * has_positions})"""

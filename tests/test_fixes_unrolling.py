@@ -200,3 +200,13 @@ def test_leading_chunks_of_a_symbolic_axis(length, chunk, keeps):
         y = SequenceAt(parts, one)
     }}"""
     assert_same_after_fix(text, {"N": length})
+
+
+@quick
+@given(rows=size, columns=size, pick=st.sampled_from([0, -1]))
+def test_unbind_as_pytorch_exports_it(rows, columns, pick):
+    text = f"""g (float[{rows},N] x) => (float[N] y) <int64 one = {{1}}, int64 pick = {{{pick}}}> {{
+        parts = SplitToSequence<keepdims = 0>(x, one)
+        y = SequenceAt(parts, pick)
+    }}"""
+    assert_same_after_fix(text, {"N": columns})

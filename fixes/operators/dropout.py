@@ -1,5 +1,7 @@
 """Dropout that drops nothing."""
 
+from onnx import TensorProto
+
 from ...checks.site import Site
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
@@ -10,4 +12,5 @@ def drop_nothing(b: Builder, site: Site) -> Results:
     node, data = site.node, b.tensor(site.node.operand(0))
     ratio, mode = node.input(1), node.input(2)
     require(not mode or mode.items == [False] or (ratio and ratio.items == [0]), "it drops at random")
-    return [data, *(b.full(data.dims, 1, mask.dtype) if mask.name else None for mask in node.outputs[1:])]
+    # Before opset 12, the spec did not say what the mask is outside training.
+    return [data, b.full(data.dims, True, TensorProto.BOOL) if node.opset >= 12 else None]

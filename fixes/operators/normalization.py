@@ -71,7 +71,9 @@ def instance_normalization(b: Builder, site: Site) -> Results:
 @rewrite("write the normalisation out", "MeanVarianceNormalization")
 def mean_variance_normalization(b: Builder, site: Site) -> Results:
     x = site.node.operand(0)
-    centred, _, variance = moments(b, x, site.node.attribute("axes") or range(len(x.dims)))
+    axes = site.node.attribute("axes") or range(len(x.dims))
+    require(max(axes) < len(x.dims), "the input lacks an axis")
+    centred, _, variance = moments(b, x, axes)
     return b.cast(b.Div(centred, b.Add(b.Sqrt(variance), site.node.attribute("epsilon", 1e-9))), x.dtype)
 
 

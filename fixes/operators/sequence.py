@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...checks.site import Site
-from ...graph.inference.sequences import LONGEST_SEQUENCE, chunk_lengths, elements, position
+from ...graph.inference.sequences import LONGEST_SEQUENCE, chunk_lengths, drops_axis, elements, position
 from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
@@ -69,6 +69,6 @@ def slice_leading_chunks(b: Builder, site: Site) -> Results:
 
 
 def _collected(b: Builder, node: Node, parts: Sequence[Value]) -> Value:
-    if not node.input(1) and not node.attribute("keepdims"):
+    if drops_axis(node):
         parts = [b.Gather(part, 0, axis=node.attribute("axis")) for part in parts]
     return sequence_of(b, parts, node.operand(0).dtype)

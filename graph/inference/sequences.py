@@ -41,6 +41,12 @@ def chunk_lengths(node: Node) -> list[Dim]:
     return [lengths[0]] * (count - 1) + [extent - lengths[0] * (count - 1)]
 
 
+def drops_axis(node: Node) -> bool:
+    """The spec ignores keepdims beside a split, but ONNX Runtime and PyTorch's unbind do not for a 1."""
+    split = node.input(1)
+    return not node.attribute("keepdims") and (split is None or (split.rank == 0 and split.items == [1]))
+
+
 def _insert(node: Node, sizes: Arithmetic) -> list[Value]:
     items = list(elements(node.operand(0)))
     items.insert(position(node, len(items)), node.operand(1))
@@ -55,7 +61,7 @@ def _erase(node: Node, sizes: Arithmetic) -> list[Value]:
 
 def _split(node: Node, sizes: Arithmetic) -> list[Value]:
     data = node.operand(0)
-    axis, keep = node.attribute("axis") % len(data.dims), node.input(1) or node.attribute("keepdims")
+    axis, keep = node.attribute("axis") % len(data.dims), not drops_axis(node)
     shapes = [
         (*data.dims[:axis], *([n] if keep else []), *data.dims[axis + 1 :]) for n in chunk_lengths(node)
     ]
