@@ -52,9 +52,8 @@ def rebind_size(b: Builder, site: Site) -> Results:
 
     def reshaped(sizes: Shape, at: int) -> Value:
         symbol = b.Shape(b.carrier(b.number(sizes[at])))
-        return b.Reshape(
-            data, b.Concat(*(symbol if i == at else [size] for i, size in enumerate(sizes)), axis=0)
-        )
+        pieces = (symbol if index == at else [size] for index, size in enumerate(sizes))
+        return b.Reshape(data, b.Concat(*pieces, axis=0))
 
     if node.op != "Transpose":
         return reshaped(shape, axis)

@@ -40,8 +40,10 @@ class IndivisibleSize(NodeRule):
 
 
 def indivisible_axis(site: Site) -> int | None:
-    seen = site.held[site.node.outputs[0]]
-    shape = seen.shape if seen.form == Form.TENSOR and seen.shape and not site.blocker else ()
+    """The test is not run on a graph's outputs."""
+    seen = site.held[output := site.node.outputs[0]]
+    is_tested = seen.form == Form.TENSOR and not site.blocker and not output.is_output
+    shape = seen.shape if is_tested and seen.shape else ()
     symbolic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
     if len(symbolic) != 1 or sum(size != 1 for size in shape[: symbolic[0]]) < 2:
         return None
