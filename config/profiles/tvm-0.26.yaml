@@ -27,11 +27,13 @@ defects:
   empty-list-attribute: import
   empty-reduction-is-uninitialised: values
   eye-like-needs-one-type: import
+  flatten-loses-empty-rows: shape
   flip-overflows: values
   folded-comparison-keeps-input-type: dtype
   folded-min-takes-an-axis: import
   folded-reshape-ignores-zero: import
   gather-elements-misreads-negative-index: values
+  gather-elements-refuses-no-indices: build
   gather-nd-misreads-negative-index: values
   gather-refuses-shape-indices: import
   gemm-transposes-only-matrices: import
@@ -49,6 +51,7 @@ defects:
   lrn-pads-even-size-twice: import
   max-pool-auto-pad-needs-static-batch: import
   max-pool-same-lower-rounds-down: shape
+  max-pool-same-upper-crops-first: values
   max-unpool-mispairs-pads: shape
   min-and-max-drop-nan: values
   mod-of-infinite-divisor: values
@@ -85,6 +88,7 @@ defects:
   resize-recomputes-scale: values
   resize-refuses-empty-scales: import
   resize-refuses-fewer-axes: import
+  resize-rounds-ties-differently: values
   rms-norm-needs-one-type: import
   rms-norm-needs-provable-size: build
   rms-norm-refuses-all-axes: build
@@ -93,6 +97,8 @@ defects:
   roi-align-shifts-before-scaling: values
   scatter-elements-needs-full-indices: values
   scatter-nd-misreads-negative-index: values
+  scatter-nd-needs-provable-size: import
+  scatter-nd-refuses-no-indices: build
   scatter-needs-full-indices: values
   sequence-input: import
   sequence-insert-misreads-negative-index: values

@@ -57,6 +57,13 @@ def _max_pool(node: Node) -> Found:
                     "max-pool-same-lower-rounds-down",
                     f"with SAME_LOWER, TVM rounds the output size {size}/{stride} down, not up",
                 )
+    if node.attribute("auto_pad") == "SAME_UPPER":
+        for size, (reach, stride, _, _) in zip(node.operand(0).dims[2:], windows(node), strict=True):
+            if isinstance(size, int) and (size - 1) % stride >= reach:
+                return (
+                    "max-pool-same-upper-crops-first",
+                    "with SAME_UPPER, TVM leaves out the first pixel rather than the last",
+                )
     return None
 
 

@@ -50,7 +50,7 @@ class WrongResizeSampling(ConverterRule):
         node = site.node
         old, is_nearest = node.operand(0).dims, node.attribute("mode") == "nearest"
         scales = [None] * len(old) if node.input(3) else resize_scales(node)
-        if len(scales) != len(old):
+        if len(scales) != len(old) or node.outputs[0].shape == old:
             return None
         if node.attribute("antialias") and not is_nearest and _shrinks(site, scales):
             return defect(
@@ -60,7 +60,7 @@ class WrongResizeSampling(ConverterRule):
                 "export without antialias, or blur first",
             )
         for axis, scale in enumerate(scales):
-            for size in _trial_sizes(site, old[axis]) if isinstance(scale, float) and scale != 1 else ():
+            for size in trial_sizes(site, old[axis]) if isinstance(scale, float) and scale != 1 else ():
                 if _samples_differ(node, size, np.float32(scale)):
                     name = (
                         "upsample-rounds-to-nearest"
@@ -86,7 +86,7 @@ def _shrinks(site: Site, scales: list) -> bool:
     return not all(site.sizes.at_most(old, new) for old, new in pairs)
 
 
-def _trial_sizes(site: Site, dim: Dim) -> Iterator[int]:
+def trial_sizes(site: Site, dim: Dim) -> Iterator[int]:
     """The size itself, or some of the values that the graph lets a symbolic one take."""
     names = symbols(dim)
     for value in _ORDINARY_SIZES if names else [0]:

@@ -27,8 +27,11 @@ class WrongResultType(ConverterRule):
     code = "NUM003"
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
-        result = site.node.outputs[0]
-        for index, subject, fault in dtype_faults(site.node, operator):
+        node, result = site.node, site.node.outputs[0]
+        # Only interpolation in two dimensions widens the elements.
+        if node.op == "GridSample" and (node.attribute("mode") == "nearest" or result.rank == 5):
+            return None
+        for index, subject, fault in dtype_faults(node, operator):
             if fault == "dtype" and not is_only_cast(result):
                 message = f"TVM gives another type than {dtype_name(result.dtype)} for {subject}"
                 return Problem(message, "Cast the result to that type", Effect.RESULT, index)

@@ -1,7 +1,9 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....config.profile import Operator
-from ....graph.dims import Dim, symbols
+from ....graph.dims import Dim
+from ....graph.inference.shapes import windows
+from ....graph.node import Node
 from ...converter import ConverterRule, defect, tvm_shape
 from ...rule import Problem
 from ...site import Site
@@ -14,7 +16,8 @@ class NeedsStaticSize(ConverterRule):
 
     The importer works out `auto_pad` padding and the number of chunks of `SplitToSequence` as plain
     numbers. `MaxPool` with `auto_pad` reads even the batch size. `PRelu` needs the size of the axis that
-    its slope runs along, and `Hardmax` that of its own axis.
+    its slope runs along, and `Hardmax` that of its own axis. A nearest `Resize` to constant sizes, as
+    PyTorch exports it, needs the height and width of its input; a grouped `ConvTranspose` needs its channels.
 
     ## Example
 
@@ -43,58 +46,49 @@ class NeedsStaticSize(ConverterRule):
     )
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
-        node = site.node
         for name, needed in _demands(site):
-            if site.profile.has(name) and (names := symbols(*needed)):
+            symbolic = [str(dim) for dim in needed if not isinstance(dim, int)]
+            if symbolic and site.profile.has(name):
                 feature = " with auto_pad" if "auto-pad" in name else ""
-                message = f"this {node.op}{feature} needs a fixed size, but has {' and '.join(names)}"
-                help = (
-                    "write explicit pads, or pin the size with --dim"
-                    if feature
-                    else "pin the size with --dim"
-                )
+                message = f"this {site.node.op}{feature} needs a fixed size, but has {' and '.join(symbolic)}"
+                help = "write explicit pads, or pin the size with --dim" if feature else "pin it with --dim"
                 return defect(site, name, message, help, 0)
         return None
 
 
-def _demands(site: Site) -> Iterator[tuple[str, tuple[Dim, ...]]]:
+def _demands(site: Site) -> Iterator[tuple[str, Sequence[Dim]]]:
     """Defects, each with the sizes that must be static if the release has it."""
     node, shape = site.node, tvm_shape(site, 0)
-    if node.op == "PRelu":
-        slope = tvm_shape(site, 1)
-        varying = [axis - len(slope) for axis, dim in enumerate(slope) if dim != 1]
-        if len(varying) <= 1 and shape:
-            yield "prelu-needs-static-axis", (shape[varying[0] if varying else -1],)
-    elif node.op == "Hardmax":
-        axis = node.attribute("axis")
-        yield "hardmax-needs-static-axis", shape[axis:] if node.opset < 13 else (shape[axis],)
-    elif node.op == "SplitToSequence":
-        if (split := node.input(1)) is None or split.rank == 0:
-            yield "chunks-need-static-axis", (shape[node.attribute("axis")],)
-    elif node.op == "Resize":
-        method = [node.attribute(name) for name in ("mode", "coordinate_transformation_mode", "nearest_mode")]
-        if (
-            method == ["nearest", "asymmetric", "floor"]
-            and len(shape) == 4
-            and (sizes := node.input(3))
-            and sizes.is_static
-        ):
+    is_same = node.attribute("auto_pad", "").startswith("SAME")
+    match node.op:
+        case "PRelu":
+            slope = tvm_shape(site, 1)
+            varying = [axis - len(slope) for axis, dim in enumerate(slope) if dim != 1]
+            if len(varying) <= 1 and shape:
+                yield "prelu-needs-static-axis", [shape[varying[0] if varying else -1]]
+        case "Hardmax":
+            axis = node.attribute("axis")
+            yield "hardmax-needs-static-axis", shape[axis:] if node.opset < 13 else [shape[axis]]
+        case "SplitToSequence" if node.input(1) is None or node.operand(1).rank == 0:
+            yield "chunks-need-static-axis", [shape[node.attribute("axis")]]
+        case "Resize" if len(shape) == 4 and node.operand(3).is_static and _floors_to_nearest(node):
             yield "resize-floor-needs-static-size", shape[2:]
-    elif node.op == "Scatter":
-        if (indices := tvm_shape(site, 1)) != shape:
-            yield "partial-scatter-needs-static-indices", indices
-    elif node.op == "ConvTranspose":
-        if node.attribute("group") > 1:
-            yield "grouped-conv-transpose-needs-static-channels", (shape[1] % node.attribute("group"),)
-    elif not node.attribute("auto_pad").startswith("SAME"):
-        return
-    elif node.op == "Conv":
-        strides = node.attribute("strides", [1] * len(shape[2:]))
-        yield (
-            "conv-auto-pad-needs-static-size",
-            tuple(dim % stride for dim, stride in zip(shape[2:], strides, strict=True)),
-        )
-    else:
-        yield "pool-auto-pad-needs-static-size", shape[2:]
-        if node.op == "MaxPool":
-            yield "max-pool-auto-pad-needs-static-batch", shape[:2]
+        case "Scatter" if tvm_shape(site, 1) != shape:
+            yield "partial-scatter-needs-static-indices", tvm_shape(site, 1)
+        case "ConvTranspose" if shape[1] % node.attribute("group") != 0:
+            yield "grouped-conv-transpose-needs-static-channels", [shape[1]]
+        case "Conv" if is_same:
+            axes = zip(shape[2:], windows(node), strict=True)
+            yield (
+                "conv-auto-pad-needs-static-size",
+                [dim for dim, (_, stride, _, _) in axes if not isinstance(dim % stride, int)],
+            )
+        case "MaxPool" | "AveragePool" | "LpPool" if is_same:
+            yield "pool-auto-pad-needs-static-size", shape[2:]
+            if node.op == "MaxPool":
+                yield "max-pool-auto-pad-needs-static-batch", shape[:2]
+
+
+def _floors_to_nearest(node: Node) -> bool:
+    method = [node.attribute(name) for name in ("mode", "coordinate_transformation_mode", "nearest_mode")]
+    return method == ["nearest", "asymmetric", "floor"]

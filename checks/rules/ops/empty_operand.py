@@ -1,0 +1,46 @@
+from ....config.profile import Operator
+from ....graph.dims import shape_text
+from ...converter import ConverterRule, defect, tvm_shape
+from ...rule import Problem
+from ...site import Site
+
+_DEFECTS = {
+    "GatherElements": (1, "gather-elements-refuses-no-indices"),
+    "ScatterND": (1, "scatter-nd-refuses-no-indices"),
+    "Flatten": (0, "flatten-loses-empty-rows"),
+}
+
+
+class EmptyOperand(ConverterRule):
+    """TVM cannot handle an input that is always empty here.
+
+    ## Why it matters
+
+    Most operators take a tensor with no elements. `GatherElements` and `ScatterND` do not build with empty
+    indices, and `Flatten` of no rows loses the length of a row.
+
+    ## Example
+
+    ```
+    y = GatherElements(x, indices)  # indices is [0]
+    ```
+
+    ## What to do
+
+    Remove the node: its result is empty, or for `ScatterND` the data unchanged.
+    """
+
+    code = "OPS020"
+    ops = _DEFECTS
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        index, name = _DEFECTS[node.op]
+        shape = tvm_shape(site, index)
+        if node.op == "Flatten":
+            axis = node.attribute("axis")
+            is_affected = 0 in shape[:axis] and 0 not in shape[axis:]
+        else:
+            is_affected = 0 in shape
+        message = f"TVM cannot handle the empty {node.input_name(index)} {shape_text(shape)} of {node.op}"
+        return defect(site, name, message, "remove the node", index) if is_affected else None

@@ -1,0 +1,41 @@
+from ....config.profile import Operator
+from ....graph.dims import is_static
+from ...converter import ConverterRule, defect, tvm_shape
+from ...rule import Problem
+from ...site import Site
+
+
+class UnprovableUpdates(ConverterRule):
+    """TVM cannot prove that the updates of `ScatterND` fit its indices and data.
+
+    ## Why it matters
+
+    The updates must have the leading sizes of the indices and the trailing sizes of the data. ONNX checks
+    that at run time; TVM must see it at import. PyTorch exports an assignment to a slice this way.
+
+    ## Example
+
+    ```
+    y = ScatterND(x, indices, updates)  # x is [2,N], updates is [1,M]
+    ```
+
+    ## What to do
+
+    Give sizes that are always equal one name, `Reshape` the updates to sizes taken from the indices and the
+    data, or pin them with `--dim`.
+    """
+
+    code = "OPS021"
+    ops = ("ScatterND",)
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        data, indices, updates = (tvm_shape(site, index) for index in range(3))
+        if site.blocker or not isinstance(depth := indices[-1], int):
+            return None
+        for wanted, given in zip((*indices[:-1], *data[depth:]), updates, strict=False):
+            if wanted != given and not is_static((wanted, given)):
+                message = f"TVM cannot prove that {given} is {wanted}, as the updates of ScatterND need"
+                return defect(
+                    site, "scatter-nd-needs-provable-size", message, "Reshape the updates to that size", 2
+                )
+        return None
