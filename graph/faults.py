@@ -13,6 +13,7 @@ class Kind(Enum):
     UNSORTED = auto()
     INVALID_NODE = auto()
     NONSTANDARD = auto()
+    MISDECLARED = auto()
     INVALID_TENSOR = auto()
     TOO_NEW = auto()
     PAST_LIMIT = auto()
@@ -20,7 +21,14 @@ class Kind(Enum):
     MISSING_WEIGHTS = auto()
 
 
-_SURVIVABLE = (Kind.UNSORTED, Kind.NONSTANDARD, Kind.TOO_NEW, Kind.OUTSIDE_FOLDER, Kind.MISSING_WEIGHTS)
+_SURVIVABLE = (
+    Kind.UNSORTED,
+    Kind.NONSTANDARD,
+    Kind.MISDECLARED,
+    Kind.TOO_NEW,
+    Kind.OUTSIDE_FOLDER,
+    Kind.MISSING_WEIGHTS,
+)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,11 @@ from ..graph.origin import origin_of
 from ..graph.reading import read_model
 from ..graph.validity import validate
 
-SORT = Fix("safe", "sort the nodes")
+_FIXES = {
+    Kind.UNSORTED: Fix("safe", "sort the nodes"),
+    Kind.MISDECLARED: Fix("safe", "declare the shape that the graph computes"),
+}
+"""Loading has applied these already; `--fix` only has to write the model."""
 
 _RULES: dict[Kind, type[Rule]] = {
     Kind.UNREADABLE: UnreadableModel,
@@ -36,6 +40,7 @@ _RULES: dict[Kind, type[Rule]] = {
     Kind.UNSORTED: UnsortedNodes,
     Kind.INVALID_NODE: InvalidNode,
     Kind.NONSTANDARD: NonstandardModel,
+    Kind.MISDECLARED: NonstandardModel,
     Kind.INVALID_TENSOR: InvalidTensor,
     Kind.TOO_NEW: NewerVersion,
     Kind.PAST_LIMIT: PastLimit,
@@ -59,8 +64,7 @@ def load(source: Path | onnx.ModelProto) -> tuple[Model | None, list[Finding]]:
 def finding_of(fault: Fault) -> Finding:
     node = fault.node
     place = {"node": protos.name_of(node), "op": node.op_type, "origin": origin_of(node)} if node else {}
-    fix = SORT if fault.kind == Kind.UNSORTED else None
-    return _RULES[fault.kind].finding(fault.message, fault.help, fix=fix, **place)
+    return _RULES[fault.kind].finding(fault.message, fault.help, fix=_FIXES.get(fault.kind), **place)
 
 
 def _stale_fixes(model: Model) -> Iterator[Finding]:

@@ -141,8 +141,6 @@ def uncalled_recursive_function(model):
     "damage",
     [
         stale_value_info,
-        wrong_output_size,
-        wrong_output_rank,
         no_output_type,
         no_graph_name,
         repeated_metadata,
@@ -158,6 +156,14 @@ def test_what_tvm_never_reads_is_mended_in_silence(tmp_path, damage):
         onnx.checker.check_model(proto, full_check=True)
     model, findings = load(save(proto, tmp_path / "m.onnx"))
     assert findings == []
+    onnx.checker.check_model(model.with_weights(), full_check=True)
+
+
+@pytest.mark.parametrize("damage", [wrong_output_size, wrong_output_rank])
+def test_a_misdeclared_output_is_undecided_and_has_a_fix(tmp_path, damage):
+    damage(proto := weighted())
+    model, (finding,) = load(save(proto, tmp_path / "m.onnx"))
+    assert (finding.code, finding.undecided, finding.fix.safety) == ("MOD010", True, "safe")
     onnx.checker.check_model(model.with_weights(), full_check=True)
 
 

@@ -65,6 +65,16 @@ def mistyped_outputs(graph: onnx.GraphProto, inferred: onnx.GraphProto) -> Itera
             yield f"output {value.name} is declared as {names[0]}, but the graph computes {names[1]}"
 
 
+def misshapen_outputs(graph: onnx.GraphProto, inferred: onnx.GraphProto) -> Iterator[str]:
+    known = _types(inferred)
+    for value in filter(lambda value: _is_declared(value.type), graph.output):
+        corrected = onnx.TypeProto()
+        corrected.CopyFrom(value.type)
+        _correct(corrected, known[value.name])
+        if corrected.tensor_type.shape != value.type.tensor_type.shape:
+            yield f"output {value.name} is declared with another shape than the graph computes"
+
+
 def _types(graph: onnx.GraphProto) -> dict[str, onnx.TypeProto]:
     known = {value.name: value.type for value in (*graph.output, *graph.value_info)}
     return known | {tensor.name: _type_of(tensor) for tensor in graph.initializer}

@@ -142,6 +142,9 @@ def _check_types(model: Model, stand_in: StandIn) -> Iterator[Fault]:
         result = _infer(stand_in)
     if not isinstance(result, str):
         if is_stale or annotations.lacks_output_types(model.proto.graph):
+            # onnx.checker refuses this, and it is often the only trace of a node that breaks the spec.
+            for problem in annotations.misshapen_outputs(model.proto.graph, result.graph):
+                yield Fault(Kind.MISDECLARED, problem, "correct the declaration, or the node that went wrong")
             annotations.adopt(model.proto, result, keep_value_info=not is_stale)
             for problem in annotations.mistyped_outputs(model.proto.graph, result.graph):
                 yield Fault(Kind.NONSTANDARD, problem, _HELP[Kind.NONSTANDARD])

@@ -6,9 +6,9 @@ class NonstandardModel(Rule):
 
     ## Why it matters
 
-    TVM does not check attribute names, an operator's list of types or shadowed names, so it may run the model
-    as its author meant. ONNX Runtime refuses it, so nothing can confirm that. The model is linted, and is
-    undecided at best.
+    TVM does not check attribute names, an operator's list of types, shadowed names or the declared
+    outputs, so it may run the model as its author meant. Unless ONNX Runtime takes the model too, nothing can
+    confirm that. The model is linted, and is undecided until it is verified.
 
     ## Example
 
@@ -20,7 +20,8 @@ class NonstandardModel(Rule):
 
     ## What to do
 
-    Correct the node, or raise the opset to one in which the operator takes this attribute or type.
+    Correct the node, or raise the opset to one in which the operator takes this attribute or type. `--fix`
+    corrects the declared shape of an output.
     """
 
     code = "MOD010"
