@@ -89,9 +89,14 @@ def session(model: Model, threads: int | None = None) -> Any:
     if files:
         buffers = list(files.values())
         options.add_external_initializers_from_files_in_memory(list(files), buffers, list(map(len, buffers)))
-    return onnxruntime.InferenceSession(
+    if threads is None:  # Weights then stay in their files, instead of being copied and packed.
+        options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
+        options.add_session_config_entry("session.disable_prepacking", "1")
+    runner: Any = onnxruntime.InferenceSession(
         proto.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
+    runner.mapped_files = files  # They must live as long as the session.
+    return runner
 
 
 def _map_weights(model: Model, proto: onnx.ModelProto) -> dict[str, mmap.mmap]:
