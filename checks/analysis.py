@@ -1,6 +1,6 @@
 """The lint stage for one valid model: infer, forecast, and ask the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..graph.inference import infer
@@ -23,8 +23,14 @@ class Analysis:
     subject: Subject
 
 
-def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | None = None) -> Analysis:
-    """`graph` is what `infer` gives for the model, for a caller who has it already."""
+def analyse(
+    model: Model,
+    target: Target,
+    rules: Sequence[Rule],
+    graph: Graph | None = None,
+    places: Container[str | None] | None = None,
+) -> Analysis:
+    """`graph` is what `infer` gives for the model, if known; `places` are the only nodes to judge."""
     graph = graph or infer(model)
     forecast, inspector = Forecast(target.profile, target.keep_params), Inspector(rules)
     subject = Subject(model, graph, target, forecast.held)
@@ -34,6 +40,7 @@ def analyse(model: Model, target: Target, rules: Sequence[Rule], graph: Graph | 
         (rule, problem, site.node)
         for node in graph.nodes
         for site in sites_of(node, graph.sizes, forecast, target)
+        if places is None or site.node.name in places
         for rule, problem in inspector.problems(site)
         if site.node in live or _matters_unused(problem.effect, site.node)
     ]

@@ -1,11 +1,12 @@
 """Runs the node rules on one site."""
 
-import contextlib
 from collections.abc import Iterable
 from functools import cache
 
+from ..graph.inference.scope import NO_ANSWER
 from ..graph.node import FUNCTION_BODY, UnknownError
 from .rule import BlockerRule, NodeRule, Problem, Rule
+from .rules.dyn.beyond_forecast import BeyondForecast
 from .site import Site
 
 # What stops the importer first comes first.
@@ -17,16 +18,22 @@ class Inspector:
         self._rules = sorted((rule for rule in rules if isinstance(rule, NodeRule)), key=_precedence)
         self._rules_for = cache(self._select)
 
-    def problems(self, site: Site) -> list[tuple[NodeRule, Problem]]:
+    def problems(self, site: Site) -> list[tuple[Rule, Problem]]:
         """The first error at a node, since others mostly follow from it; failing that, its warnings."""
-        milder = []
+        milder: list[tuple[Rule, Problem]] = []
         is_call = FUNCTION_BODY in site.node.subgraphs
         for rule in self._rules_for(FUNCTION_BODY if is_call else site.node.op, site.blocker is not None):
-            with contextlib.suppress(UnknownError):
-                if problem := rule.check(site):
-                    if (problem.severity or rule.severity) == "error":
-                        return [(rule, problem)]
-                    milder.append((rule, problem))
+            try:
+                problem = rule.check(site)
+            except UnknownError:
+                continue
+            except NO_ANSWER:
+                # Rules take a node to follow the spec, which onnx's checker does not always see to.
+                return [(BeyondForecast(), BeyondForecast.odd_node(site.node))]
+            if problem and (problem.severity or rule.severity) == "error":
+                return [(rule, problem)]
+            if problem:
+                milder.append((rule, problem))
         return milder
 
     def _select(self, op: str, is_blocked: bool) -> list[NodeRule]:

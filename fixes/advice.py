@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..checks.analysis import analyse
+import onnx
+
+from ..checks.analysis import Analysis, analyse
 from ..checks.finding import Finding, Fix
-from ..checks.registry import all_rules
+from ..checks.rule import Rule
 from ..checks.site import Subject, Target
 from ..config.profile import load_profile, releases
+from ..graph import protos
+from ..graph.model import Model
+from ..graph.node import ancestors
 from .pins import dimensions_to_pin
-from .repair import Change, Repair, repair
+from .repair import Repair, mend, rules_to_fix
+from .rewriter import Change
 
 _MOST_STEPS = 12
 _BY_OTHERS = Fix("safe", "the fixes around it mend this too")
@@ -17,23 +23,41 @@ _BY_OTHERS = Fix("safe", "the fixes around it mend this too")
 
 def advise(subject: Subject, findings: Sequence[Finding]) -> list[Finding]:
     """A finding has a fix if trying the fixes, in memory, gets rid of it."""
-    if not any(finding.consequence for finding in findings):
+    if not (faults := [finding for finding in findings if finding.consequence]):
         return list(findings)
-    model, target, graph = subject.model, subject.target, subject.graph
-    codes = {finding.code for finding in findings}
-    outcome = repair(model, target, graph=graph, selected=codes)
+    rules = rules_to_fix({finding.code for finding in faults})
+    trial = Analysis(faults, _cut_down(subject, {finding.node for finding in faults}))
+    outcome = mend(trial, rules, unsafe=False)
     advised = _with_fixes(findings, outcome)
     if outcome.skipped_unsafe:
-        advised = _with_fixes(advised, repair(model, target, unsafe=True, graph=graph, selected=codes))
+        advised = _with_fixes(advised, mend(trial, rules, unsafe=True))
     stuck = {
         f.node for f in advised if f.node and f.severity == "error" and not (f.fix and f.fix.safety == "safe")
     }
     pins = dimensions_to_pin(subject, stuck)
-    alternatives = list(_alternatives(subject, codes))
+    alternatives = list(_alternatives(trial, rules))
     return [
         replace(finding, notes=(*finding.notes, *_notes(finding, alternatives, pins.get(finding.node or ""))))
         for finding in advised
     ]
+
+
+def _cut_down(subject: Subject, places: set[str | None]) -> Subject:
+    """Only what leads to these nodes bears on their fixes. A finding without a place is about all."""
+    if None in places:
+        return subject
+    graph, live = subject.graph, subject.graph.live_nodes()
+    targets = [node for node in graph.nodes if any(inner.name in places for inner in node.walk())]
+    needed = ancestors(value for node in targets for value in node.outputs)
+    outputs = [value for node in targets if node in live for value in node.outputs if value.name]
+    nodes = [node for node in graph.nodes if node in needed]
+    proto = protos.copy_of(subject.model.proto)
+    del proto.graph.node[:], proto.graph.output[:]
+    proto.graph.node.extend(node.proto for node in nodes)
+    proto.graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in outputs)
+    return replace(
+        subject, model=Model(proto, subject.model.path), graph=replace(graph, nodes=nodes, outputs=outputs)
+    )
 
 
 def _with_fixes(findings: Sequence[Finding], outcome: Repair) -> list[Finding]:
@@ -57,9 +81,9 @@ def _with_fixes(findings: Sequence[Finding], outcome: Repair) -> list[Finding]:
     return [advised(finding) for finding in findings]
 
 
-def _alternatives(subject: Subject, codes: set[str]) -> Iterator[tuple[str, set[str | None]]]:
+def _alternatives(trial: Analysis, rules: list[Rule]) -> Iterator[tuple[str, set[str | None]]]:
     """Other ways to import the model, each with the places at which it still goes wrong."""
-    target = subject.target
+    subject, target = trial.subject, trial.subject.target
     index = releases().index(target.profile.release)
     others = [
         (
@@ -71,10 +95,10 @@ def _alternatives(subject: Subject, codes: set[str]) -> Iterator[tuple[str, set[
     ]
     if target.keep_params:
         others.append(("works without --keep-params", Target(target.profile)))
-    rules = [rule() for rule in all_rules() if not rule.opt_in or rule.code in codes]
+    places = {place for finding in trial.findings for place in (finding.node, finding.cause)}
     for note, other in others:
-        remaining = [f for f in analyse(subject.model, other, rules, subject.graph).findings if f.consequence]
-        yield note, {place for finding in remaining for place in (finding.node, finding.cause) if place}
+        remaining = analyse(subject.model, other, rules, subject.graph, places).findings
+        yield note, {place for f in remaining if f.consequence for place in (f.node, f.cause) if place}
 
 
 def _notes(

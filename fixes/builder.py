@@ -160,6 +160,8 @@ class Builder:
         )
 
     def full(self, shape: Sequence[Dim], fill: float, dtype: int) -> Value:
+        if 0 in shape and dims.is_static(shape):  # The importer refuses to expand to nothing.
+            return self.constant(np.zeros([size for size in shape if isinstance(size, int)]), dtype)
         scalar = self.constant(fill, dtype)
         return self.Expand(scalar, list(shape)) if shape else scalar
 

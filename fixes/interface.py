@@ -18,7 +18,8 @@ from ..checks.site import Subject
 from ..graph import dims, protos
 from ..graph.inference.inputs import NO_NAME
 from ..graph.model import Model
-from .rewrite import require
+from .nibbles import unpack_nibbles
+from .rewrite import DeclinedError, require
 from .tidy import tidy
 
 _LARGEST_DENSE = 2**28
@@ -66,6 +67,13 @@ def _rename_parameters(subject: Subject) -> None:
         value.name = renames.get(value.name, value.name)
 
 
+def _make_loadable(subject: Subject) -> None:
+    try:
+        unpack_nibbles(subject)
+    except DeclinedError:
+        _densify(subject)
+
+
 def _densify(subject: Subject) -> None:
     model = subject.model
     graph = model.proto.graph
@@ -102,5 +110,5 @@ INTERFACE_FIXES: dict[type[ModelRule], tuple[str, Callable[[Subject], None]]] = 
     MisreadDimension: ("give each dimension a plain name", _name_dimensions),
     CollidingParameterNames: ("rename the parameters", _rename_parameters),
     SparseInitializer: ("store the sparse initializers densely", _densify),
-    UnloadableValue: ("store the sparse tensors densely", _densify),
+    UnloadableValue: ("store the tensors in a form that TVM loads", _make_loadable),
 }

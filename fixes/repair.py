@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from ..checks.analysis import analyse
+from ..checks.analysis import Analysis, analyse
 from ..checks.forecast.forecast import Forecast
 from ..checks.inspector import Inspector
 from ..checks.registry import all_rules
@@ -20,8 +20,6 @@ from .rewrite import DeclinedError
 from .rewriter import Change, Pass, Rewriter
 from .tidy import drop_leftovers
 
-__all__ = ["Change", "Repair", "repair"]
-
 _MOST_ROUNDS = 8
 
 
@@ -36,20 +34,18 @@ class Repair:
     """Whether unsafe fixes might get further."""
 
 
-def repair(
-    model: Model,
-    target: Target,
-    *,
-    unsafe: bool = False,
-    graph: Graph | None = None,
-    selected: Collection[str] = (),
-) -> Repair:
-    """`graph` is what `infer` gives for the model, for a caller who has it already.
+def repair(model: Model, target: Target, *, unsafe: bool = False, selected: Collection[str] = ()) -> Repair:
+    """What an opt-in rule finds is fixed only if its code is among those `selected`."""
+    rules = rules_to_fix(selected)
+    return mend(analyse(model, target, rules), rules, unsafe)
 
-    What an opt-in rule finds is fixed only if its code is among those `selected`.
-    """
-    rules = [rule() for rule in all_rules() if not rule.opt_in or rule.code in selected]
-    analysis = analyse(model, target, rules, graph)
+
+def rules_to_fix(selected: Collection[str]) -> list[Rule]:
+    return [rule() for rule in all_rules() if not rule.opt_in or rule.code in selected]
+
+
+def mend(analysis: Analysis, rules: list[Rule], unsafe: bool) -> Repair:
+    model, target = analysis.subject.model, analysis.subject.target
     faults = [finding for finding in analysis.findings if finding.consequence]
     untouched = Repair(model, [], {finding.node for finding in faults if finding.node})
     if not faults:

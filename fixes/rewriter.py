@@ -45,6 +45,7 @@ class Change:
 
 
 class _Fault(NamedTuple):
+    place: str
     rule: type[Rule]
     is_error: bool
     effect: Effect
@@ -100,7 +101,7 @@ class Rewriter:
             )
         else:
             self._keep(node)
-            state.unfixed.update([node.name] if faults else [])
+            state.unfixed.update(fault.place for fault in faults)
 
     def emit(self, proto: onnx.NodeProto, count: int) -> list[Value]:
         """Takes a node that a rewrite has built, and gives its outputs or their replacements."""
@@ -169,7 +170,7 @@ class Rewriter:
             value.consumers = [node] if value.name else []
         sites = list(sites_of(node, self.scope.sizes, self.forecast, state.target))
         faults = [
-            _Fault(type(rule), (problem.severity or rule.severity) == "error", problem.effect)
+            _Fault(site.node.name, type(rule), (problem.severity or rule.severity) == "error", problem.effect)
             for site in reversed(sites)
             for rule, problem in state.inspector.problems(site)
             if problem.effect

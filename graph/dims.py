@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 
@@ -23,6 +24,8 @@ Monomial: TypeAlias = tuple[Atom, ...]
 
 # Nested expressions can double in size at each node; past this length one is treated as unknown.
 LONGEST_TEXT = 2000
+# A model's layers repeat the same few computations.
+_REMEMBERED = 4096
 
 
 class Expression:
@@ -42,17 +45,15 @@ class Expression:
         return hash(self.text)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expression) and self.text == other.text and self.terms == other.terms
+        return self is other or (
+            isinstance(other, Expression) and self.text == other.text and self.terms == other.terms
+        )
 
     def __add__(self, other: Dim) -> Dim:
-        return _collect([*self.terms.items(), *terms(other).items()])
+        return _add(self, other)
 
     def __mul__(self, other: Dim) -> Dim:
-        return _collect(
-            (tuple(sorted(left + right, key=lambda atom: atom.text)), a * b)
-            for left, a in self.terms.items()
-            for right, b in terms(other).items()
-        )
+        return _multiply(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -120,7 +121,7 @@ def symbols(*dims: Dim) -> list[str]:
 
 
 def is_static(dims: Iterable[Dim]) -> bool:
-    return all(isinstance(dim, int) for dim in dims)
+    return Expression not in map(type, dims)
 
 
 def product(dims: Iterable[Dim]) -> Dim:
@@ -161,6 +162,7 @@ def disguise(dim: Dim, text: str) -> Expression:
     return of_atom(Atom(text, "disguise", (dim,)))
 
 
+@lru_cache(_REMEMBERED, typed=True)
 def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
     """The polynomial that gives `dividend` when multiplied by `divisor`, if there is one."""
     if divisor == 0:
@@ -220,6 +222,21 @@ def _collect(parts: Iterable[tuple[Monomial, int]]) -> Dim:
     return Expression(total) if any(total) else total.get((), 0)
 
 
+@lru_cache(_REMEMBERED, typed=True)
+def _add(a: Expression, b: Dim) -> Dim:
+    return _collect([*a.terms.items(), *terms(b).items()])
+
+
+@lru_cache(_REMEMBERED, typed=True)
+def _multiply(a: Expression, b: Dim) -> Dim:
+    return _collect(
+        (tuple(sorted(left + right, key=lambda atom: atom.text)), x * y)
+        for left, x in a.terms.items()
+        for right, y in terms(b).items()
+    )
+
+
+@lru_cache(_REMEMBERED, typed=True)
 def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     if isinstance(divisor, Expression):
         return 0 if dividend == 0 else _quotient_atom(dividend, divisor)
@@ -228,7 +245,7 @@ def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     parts = terms(dividend).items()
     whole = _collect((m, factor // divisor) for m, factor in parts if not m or factor % divisor == 0)
     rest = dividend - whole * divisor
-    if isinstance(rest, int):
+    if not isinstance(rest, Expression):
         return whole
     if next(iter(rest.terms.values())) < 0:
         return whole - ceil_divide(-rest, divisor)

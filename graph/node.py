@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -109,13 +109,19 @@ class Node:
 
     def operand(self, index: int) -> Value:
         """An input that must be there."""
-        if (value := self.input(index)) is None:
+        if index >= len(self.inputs) or (value := self.inputs[index]) is None:
             raise UnknownError(f"{self.name} has no input {index}")
         return value
 
     @property
     def operands(self) -> list[Value]:
         return [value for value in self.inputs if value is not None]
+
+    def walk(self) -> Iterator[Node]:
+        """The node, then those of its subgraphs."""
+        yield self
+        for subgraph in self.subgraphs.values():
+            yield from subgraph.walk()
 
     def input_name(self, index: int) -> str:
         """What the spec calls an input."""
@@ -153,20 +159,23 @@ class Graph:
     def walk(self) -> Iterator[Node]:
         """Every node, those of subgraphs and function calls included."""
         for node in self.nodes:
-            yield node
-            for subgraph in node.subgraphs.values():
-                yield from subgraph.walk()
+            yield from node.walk() if node.subgraphs else (node,)
 
     def live_nodes(self) -> set[Node]:
         """Those that some output depends on."""
-        live: set[Node] = set()
-        pending = list(self.outputs)
-        while pending:
-            if (node := pending.pop().producer) and node not in live:
-                live.add(node)
-                pending += node.operands
-                pending += [value for subgraph in node.subgraphs.values() for value in subgraph.outputs]
-        return live
+        return ancestors(self.outputs)
+
+
+def ancestors(values: Iterable[Value]) -> set[Node]:
+    found: set[Node] = set()
+    pending = list(values)
+    while pending:
+        if (node := pending.pop().producer) and node not in found:
+            found.add(node)
+            pending += node.operands
+            for subgraph in node.subgraphs.values():
+                pending += subgraph.outputs
+    return found
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import onnx
 from onnx import numpy_helper
 
-from ..fixes.repair import Change
+from ..fixes.rewriter import Change
 from ..graph import storage
 from ..graph.node import decode_attribute
 

@@ -14,7 +14,8 @@ from ..checks.rules.mod.unsound_fix import UnsoundFix
 from ..checks.rules.mod.unverified_fix import UnverifiedFix
 from ..checks.site import Target
 from ..config.settings import Settings
-from ..fixes.repair import Change, repair
+from ..fixes.repair import repair
+from ..fixes.rewriter import Change
 from ..graph import protos, provenance, storage
 from ..graph.faults import Kind, ModelError
 from ..graph.model import Model
@@ -23,7 +24,7 @@ from ..graph.reading import read_model
 from ..graph.validity import validate
 from ..graph.writing import Draft
 from .diff import describe
-from .loading import SORT, finding_of
+from .loading import finding_of
 from .selection import active_rules
 from .stages import compare
 
@@ -76,7 +77,7 @@ def fix_model(original: Model, findings: Sequence[Finding], target: Target, sett
 
 def _preparations(original: Model, pinned: Model, findings: Sequence[Finding]) -> list[Change]:
     """What was changed before the repair."""
-    done = [SORT.description for finding in findings if finding.fix == SORT]
+    done = [finding.fix.description for finding in findings if finding.fix]
     for before, after in zip(original.proto.graph.input, pinned.proto.graph.input, strict=True):
         if before != after:
             sizes = (dim.dim_param or str(dim.dim_value or "?") for dim in protos.dimensions(after.type))
@@ -90,7 +91,7 @@ def _deliver(original: Model, fixed: Model, settings: Settings) -> FixOutcome:
         raise _unsound(f"is invalid: {fatal.message}")
     if absent := next((f for f in faults if f.kind in (Kind.MISSING_WEIGHTS, Kind.OUTSIDE_FOLDER)), None):
         raise _not_written(absent.message, absent.help)
-    findings = [finding_of(fault) for fault in faults]
+    findings = [finding_of(fault) for fault in faults if fault.kind != Kind.MISDECLARED]
     if (destination := _destination(original.path, settings)) is None:
         return FixOutcome(fixed, [*findings, *_compare(original, fixed, settings)])
 

@@ -5,6 +5,7 @@ where they are unknown. Floats hold dimensions only while they are whole, which 
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -57,7 +58,7 @@ def rule(ops: str) -> Callable[[ContentsRule], ContentsRule]:
 
 
 def _volume(value: Value) -> int:
-    return int(np.prod(_static_shape(value), dtype=object))
+    return math.prod(_static_shape(value))
 
 
 def _static_shape(value: Value) -> list[int]:

@@ -33,6 +33,7 @@ NO_ANSWER = (
     onnx.checker.ValidationError,
 )
 
+_NO_ANSWER_IS_FINE = contextlib.suppress(*NO_ANSWER)
 _RANDOM = (
     "Bernoulli",
     "Dropout",
@@ -113,10 +114,10 @@ class Scope:
         operands = node.operands
         for value in operands:
             value.consumers.append(node)
-        with contextlib.suppress(*NO_ANSWER):
+        with _NO_ANSWER_IS_FINE:
             self._infer(node)
         is_static = all(v.is_static for v in operands) and node.op not in _RANDOM and not node.subgraphs
-        overridable = next((v.overridable for v in operands if _may_shape(v, node)), None)
+        overridable = next((v.overridable for v in operands if v.overridable and _may_shape(v, node)), None)
         for value in node.outputs:
             value.is_static = is_static or value.constant is not None
             value.overridable = overridable
@@ -233,8 +234,6 @@ def adopt(value: Value, source: Value) -> None:
 
 def _may_shape(value: Value, node: Node) -> bool:
     """Whether overriding the initializer behind `value` could change what is inferred for `node`."""
-    if value.overridable is None:
-        return False
     is_weight = value.overridable is value and value.dtype not in (
         onnx.TensorProto.INT64,
         onnx.TensorProto.INT32,

@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from ....graph import dims
+from ....graph.inference import shapes
+from ....graph.node import Node
 from ...phrases import PIN
 from ...rule import ModelRule, Problem
 from ...site import Subject
@@ -11,7 +13,8 @@ class BeyondForecast(ModelRule):
 
     ## Why it matters
     In a model with symbolic sizes, the forecast needs the rank of every tensor that another node reads.
-    Without it, the model is neither passed nor failed by the lint stage.
+    Without it, the model is neither passed nor failed by the lint stage. The same goes for a node
+    that breaks the spec in a way that onnx.checker lets through.
 
     ## What to do
     Let the real stages decide, by running without `--until lint`, or pin the dimensions.
@@ -23,17 +26,21 @@ class BeyondForecast(ModelRule):
 
     def check(self, subject: Subject) -> Iterator[Problem]:
         inputs = subject.graph.inputs
-        if any(value.shape is None for value in inputs) or all(
-            dims.is_static(value.dims) for value in inputs
-        ):
+        if any(value.shape is None for value in inputs):
             return
-        for node in subject.graph.nodes:
-            value = node.outputs[0]
-            if value.is_tensor and value.shape is None and value.consumers:
-                if subject.held[value].shape is None and not subject.held[value].is_blocked:
-                    yield Problem(
-                        f"The shape of {node.op}'s result is unknown",
-                        f"run the real stages, or {PIN}",
-                        node=node,
-                    )
-                return
+        is_dynamic = not all(dims.is_static(value.dims) for value in inputs)
+        node = next(
+            (n for n in subject.graph.nodes if n.outputs[0].is_tensor and n.outputs[0].shape is None), None
+        )
+        if node is None or subject.held[node.outputs[0]].is_blocked:
+            return
+        if node.op in shapes.RULES and not node.domain and not any(v.shape is None for v in node.operands):
+            yield self.odd_node(node)
+        elif is_dynamic and node.outputs[0].consumers and subject.held[node.outputs[0]].shape is None:
+            message = f"The shape of {node.op}'s result is unknown"
+            yield Problem(message, f"run the real stages, or {PIN}", node=node)
+
+    @staticmethod
+    def odd_node(node: Node) -> Problem:
+        message = f"The inputs and attributes of this {node.op} do not seem to fit together"
+        return Problem(message, "check them against the ONNX spec, or run the real stages", node=node)
