@@ -79,9 +79,9 @@ def resnet50(path: Path) -> None:
 
 
 def export(
-    path: Path, module: Any, feeds: Feeds, axes: dict[int, str], run: Callable[..., Any] | None = None
+    path: Path, module: Any, feeds: Feeds, axes: dict[Any, Any], run: Callable[..., Any] | None = None
 ) -> None:
-    """Writes the first output of `module`, with `axes` of every input left dynamic."""
+    """Writes the first output of `module`, with `axes` left dynamic: of every input, or by input."""
     import torch
 
     class Exported(torch.nn.Module):
@@ -98,7 +98,7 @@ def export(
         path,
         input_names=list(feeds),
         output_names=["output"],
-        dynamic_axes=dict.fromkeys(feeds, axes),
+        dynamic_axes={name: axes.get(name, axes) for name in feeds},
         opset_version=17,
         dynamo=False,
     )
