@@ -1,7 +1,7 @@
 """The rewrites of scatters, gathers, masks and running products give ONNX Runtime's results."""
 
 import numpy as np
-from equivalence import quick
+from equivalence import assert_same_after_fix, quick
 from hypothesis import given
 from hypothesis import strategies as st
 from one_node import Fed, assert_rewritten, fed, noise
@@ -65,6 +65,12 @@ def test_eye_like(rows, columns, k, symbolic):
 
 
 @quick
+@given(SMALL, SMALL, st.integers(-3, 3), FLAGS)
+def test_triangle_at_run_time(rows, columns, k, upper):
+    assert_rewritten("Trilu", fed(noise(rows, columns), True), fed(k), upper=upper, release="0.26")
+
+
+@quick
 @given(SMALL, SMALL, FLAGS, st.booleans())
 def test_reverse_sequence(batch, length, time_axis, symbolic):
     shape = (batch, length, 2) if time_axis else (length, batch, 2)
@@ -92,6 +98,29 @@ def test_running_totals(op, shape, axis, exclusive, reverse, symbolic):
 def test_top_k_at_run_time(shape, k, axis, largest, symbolic):
     data = fed(noise(*shape).round(), symbolic)
     assert_rewritten("TopK", data, fed([min(k, shape[axis])]), axis=axis, largest=largest, outputs=2)
+
+
+@quick
+@given(st.integers(1, 9), FLAGS)
+def test_top_k_of_at_most_five(size, largest):
+    model = f"""g (float[2,N] x) => (float[2,K] y, int64[2,K] i) <int64[1] five = {{5}}> {{
+        n = Shape <start = 1> (x)
+        k = Min (n, five)
+        y, i = TopK <largest = {largest}> (x, k)
+    }}"""
+    fixed = assert_same_after_fix(model, feeds={"x": noise(2, size).round()})
+    assert "TopK" in [node.op_type for node in fixed.graph.node]
+
+
+@quick
+@given(SMALL, SMALL)
+def test_tile_by_a_size(rows, repeats):
+    model = """g (float[N,2] x, float[M] like) => (float[P,Q] y) <int64[1] two = {2}> {
+        m = Shape (like)
+        repeats = Concat <axis = 0> (m, two)
+        y = Tile (x, repeats)
+    }"""
+    assert_same_after_fix(model, {"N": rows, "M": repeats})
 
 
 @quick

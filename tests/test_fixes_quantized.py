@@ -1,5 +1,6 @@
 """The rewrites of quantised operators give ONNX Runtime's results."""
 
+import ml_dtypes
 import numpy as np
 from equivalence import quick
 from hypothesis import given
@@ -36,6 +37,15 @@ def test_blocks(quantizes, size, block, axis, dtype):
     assert_rewritten(
         op, fed(data), scales(*blocks), codes(*blocks, dtype=dtype), axis=axis, block_size=block, opset=21
     )
+
+
+@quick
+@given(SMALL, SMALL, st.sampled_from([ml_dtypes.int4, ml_dtypes.uint4]), st.booleans())
+def test_four_bit_weights(count, blocks, dtype, has_zero):
+    weights, zero = (noise(count, size, dtype=np.uint8).astype(dtype) for size in (3 * blocks, blocks))
+    inputs = weights, fed(scales(count, blocks)), zero if has_zero else None
+    fixed = assert_rewritten("DequantizeLinear", *inputs, block_size=3, opset=21)
+    assert len(fixed.graph.initializer[0].raw_data) == (weights.size + 1) // 2
 
 
 @quick
@@ -98,7 +108,13 @@ def test_products(op, count, columns, dtype, per_column):
 
 
 @quick
-@given(st.sampled_from(["Add", "Mul", "Sigmoid", "LeakyRelu", "GlobalAveragePool", "Concat"]), SMALL, BYTES)
+@given(
+    st.sampled_from(
+        ["Add", "Mul", "Sigmoid", "LeakyRelu", "AveragePool", "GlobalAveragePool", "Concat", "Where"]
+    ),
+    SMALL,
+    BYTES,
+)
 def test_layers(name, size, dtype):
     first = rows(codes(size, 2, 3, 3, dtype=dtype)), scales(), dtype(5)
     second, result = (codes(1, 2, 3, 3, dtype=dtype), scales(1)[0], dtype(9)), (np.float32(0.0371), dtype(3))
@@ -107,6 +123,8 @@ def test_layers(name, size, dtype):
         "Mul": ((*first, *second, *result), {}),
         "LeakyRelu": ((*first, *result), {"alpha": 0.3}),
         "GlobalAveragePool": ((*first, *result), {"channels_last": size % 2}),
+        "AveragePool": ((*first, *result), {"kernel_shape": [2, 2], "channels_last": size % 2}),
+        "Where": ((noise(3, 3) > 0, *first, *second, *result), {}),
         "Concat": ((*result, *first, *second), {"axis": 0}),
     }.get(name, ((*first, *result), {}))
     assert_rewritten(f"QLinear{name}", *inputs, domain=MICROSOFT, **attributes)

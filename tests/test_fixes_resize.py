@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from equivalence import quick
+from equivalence import assert_same_after_fix, quick
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from one_node import assert_rewritten, fed, noise, one_node
@@ -28,12 +28,12 @@ def filters(draw):
     return attributes | {"cubic_coeff_a": draw(st.sampled_from([-0.5, -0.75]))}
 
 
-@pytest.mark.parametrize(("coordinates", "rounding"), itertools.product(COORDINATES, ROUNDINGS))
+@pytest.mark.parametrize(("coordinates", "rounding"), list(itertools.product(COORDINATES, ROUNDINGS)))
 def test_nearest_picks_the_same_pixel_for_every_pair_of_sizes(coordinates, rounding):
     inputs = fed(noise(3), True), None, None, fed([5])
     attributes = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
-    original, _ = one_node("Resize", *inputs, **attributes)
-    sessions = runtime_session(original), runtime_session(assert_rewritten("Resize", *inputs, **attributes))
+    original, feeds = one_node("Resize", *inputs, **attributes)
+    sessions = runtime_session(original), runtime_session(assert_same_after_fix(original, feeds=feeds))
     for old, new in itertools.product(range(1, 49), repeat=2):
         feeds = {"in0": np.arange(old, dtype=np.float32), "in3": np.array([new])}
         wanted, got = (session.run(None, feeds)[0] for session in sessions)

@@ -23,8 +23,10 @@ def windows(draw, ranks=(1, 2), dilated=True, auto_pads=("NOTSET", "SAME_UPPER",
         for k, d in zip(kernel, dilations, strict=True)
     ]
     attributes = {"kernel_shape": kernel, "strides": strides, "dilations": dilations}
-    # Runtimes disagree where SAME windows leave several pixels out.
-    assume(not is_same or all(s - k < 2 for k, s in zip(kernel, strides, strict=True)))
+    # Runtimes disagree where SAME windows leave pixels out.
+    assume(
+        not is_same or all(s - k < 1 + ("UPPER" in auto_pad) for k, s in zip(kernel, strides, strict=True))
+    )
     if auto_pad != "NOTSET":
         return space, attributes | {"auto_pad": auto_pad}
     return space, attributes | {"pads": [draw(st.integers(0, k - 1)) for k in kernel * 2]}
@@ -68,7 +70,7 @@ def test_max_unpool(height, width, extra, symbolic):
 @given(windows(ranks=(1, 2, 4)), st.integers(1, 2))
 def test_conv(window, group):
     space, attributes = window
-    data = Fed(noise(2, 2, *space), ("batch", None, *(f"n{axis}" for axis in range(len(space)))))
+    data = fed(noise(2, 2, *space), len(space) < 4, 2)
     weights = noise(4, 2 // group, *attributes["kernel_shape"])
     assert_rewritten("Conv", data, weights, noise(4), group=group, **attributes)
 
@@ -159,7 +161,9 @@ def test_roi_align(mode, coordinates, sampling_ratio, scale, sizes, symbolic):
 
 
 @quick
-@given(st.integers(1, 12), st.integers(0, 4), st.booleans(), st.sampled_from([None, 0, 0.3]))
+@given(
+    st.integers(1, 12), st.sampled_from([1, 2, 4, 2**63 - 1]), st.booleans(), st.sampled_from([None, 0, 0.3])
+)
 def test_non_max_suppression(count, limit, at_run_time, overlap):
     boxes = np.abs(noise(2, count, 2, 2)).cumsum(2).reshape(2, count, 4)
     inputs = fed(boxes), fed(np.abs(noise(2, 3, count))), fed([limit]) if at_run_time else np.array([limit])

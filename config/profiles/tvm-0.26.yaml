@@ -57,6 +57,7 @@ defects:
   mod-of-infinite-divisor: values
   mod-swaps-its-modes: values
   mvn-divides-by-zero: values
+  nms-allocates-its-limit: build
   nms-claims-every-box: values
   nms-default-overlap-is-half: shape
   nms-needs-positive-scores: shape

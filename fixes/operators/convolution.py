@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from onnx import TensorProto
-
 from ...checks.site import Site
 from ...graph import dims
 from ...graph.dims import Dim
@@ -94,9 +92,7 @@ def columns_by_scattering(b: Builder, site: Site) -> Results:
     batch, channels = columns.dims[0], columns.dims[1] // taps
     shape = [batch, channels, taps, *(window.steps for window in windows)]
     values = b.Where(all_within(b, coordinates, space), b.reshape(columns, shape), 0)
-    indices = b.Add(
-        b.full(shape[:2] + [1] * len(shape[2:]), 0, TensorProto.INT64), pixel_index(b, coordinates, space)
-    )
+    indices = b.Expand(pixel_index(b, coordinates, space), [batch, channels, *[1] * len(shape[2:])])
     indices, values = (b.reshape(v, [batch, channels, dims.product(shape[2:])]) for v in (indices, values))
     zeros = b.full([batch, channels, dims.product(space)], 0, columns.dtype)
     image = b.ScatterElements(zeros, indices, values, axis=2, reduction="add")

@@ -6,40 +6,32 @@ from onnx import TensorProto
 
 from ...checks.site import Site
 from ...graph.node import Node, Value
-from ...graph.sizes import Sizes
 from ..builder import Builder
 from ..rewrite import Results, rewrite
-from .indexing import clamped, within
+from .indexing import counting
 
 
 @rewrite("sum along every axis, and choose at run time", "CumSum", order=2)
 def sum_along_any_axis(b: Builder, site: Site) -> Results:
     node = site.node
-    return along_chosen_axis(b, node, lambda axis: b.again(node, {1: b.constant(axis)})[0])
+    return _along_chosen_axis(b, node, lambda axis: b.again(node, {1: b.constant(axis)})[0])
 
 
-@rewrite("multiply by ever further shifted copies", "CumProd")
-def product_by_doubling(b: Builder, site: Site) -> Results:
-    node = site.node
-    direction = 1 if node.attribute("reverse") else -1
-
-    def shifted(data: Value, axis: int, distance: int) -> Value:
-        size = data.dims[axis]
-        places = b.Add(b.arange(size), direction * distance)
-        inside = b.along(within(b, places, size), axis, len(data.dims))
-        return b.Where(inside, b.Gather(data, clamped(b, places, size), axis=axis), 1)
+@rewrite("take a masked product for each position", "CumProd")
+def product_by_masking(b: Builder, site: Site) -> Results:
+    node, data = site.node, b.tensor(site.node.operand(0))
 
     def products(axis: int) -> Value:
-        data = b.tensor(node.operand(0))
-        longest = size if isinstance(size := data.dims[axis], int) else Sizes.LARGEST
-        for power in range((longest - 1).bit_length()):
-            data = b.Mul(data, shifted(data, axis, 2**power))
-        return shifted(data, axis, 1) if node.attribute("exclusive") else data
+        own, other = (counting(b, data.dims[axis], at, len(data.dims) + 1) for at in (axis, axis + 1))
+        ahead = b.Sub(own, other) if node.attribute("reverse") else b.Sub(other, own)
+        is_factor = b.Less(ahead, 0 if node.attribute("exclusive") else 1)
+        factors = b.Where(is_factor, b.Unsqueeze(data, axes=[axis]), 1)
+        return b.ReduceProd(factors, axes=[axis + 1], keepdims=0)
 
-    return along_chosen_axis(b, node, products)
+    return _along_chosen_axis(b, node, products)
 
 
-def along_chosen_axis(b: Builder, node: Node, compute: Callable[[int], Value]) -> Value:
+def _along_chosen_axis(b: Builder, node: Node, compute: Callable[[int], Value]) -> Value:
     rank, given = len(node.operand(0).dims), node.operand(1)
     if given.constant is not None:
         return compute(given.constant.item() % rank)

@@ -15,7 +15,7 @@ _BYTES_AND_SHORTS = (TensorProto.INT8, TensorProto.UINT8, TensorProto.INT16, Ten
 @rewrite("subtract the zero point, and multiply by the scale", "DequantizeLinear")
 def dequantize(b: Builder, site: Site) -> Results:
     node = site.node
-    scale, zero = (value and _spread(b, node, value) for value in (node.operand(1), node.input(2)))
+    scale, zero = _spread(b, node, node.operand(1)), (given := node.input(2)) and _spread(b, node, given)
     dtype = node.attribute("output_dtype") or node.operand(1).dtype
     return b.cast(dequantized(b, node.operand(0), scale, zero), dtype)
 

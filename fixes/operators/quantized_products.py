@@ -33,12 +33,6 @@ def linear_product(b: Builder, site: Site) -> Results:
     return _requantized(b, sums, _both_scales(b, left_scale, right_scale), scale, zero)
 
 
-@rewrite("multiply in int32", "MatMulInteger", order=1)
-def integer_product(b: Builder, site: Site) -> Results:
-    node = site.node
-    return _product(b, node.operand(0), node.input(2), node.operand(1), node.input(3))
-
-
 @rewrite(_DESCRIPTION, "MatMulIntegerToFloat")
 def integer_product_to_float(b: Builder, site: Site) -> Results:
     node = site.node

@@ -1,8 +1,9 @@
-"""Operators that only move elements, as Gathers."""
+"""Operators that only move or select elements."""
 
 from ...checks.site import Site
+from ...graph import dims
 from ..builder import Builder
-from ..rewrite import Results, rewrite
+from ..rewrite import Results, require, rewrite
 from .indexing import amount, counting, window_of
 
 
@@ -24,6 +25,13 @@ def reverse_by_gathering(b: Builder, site: Site) -> Results:
     steps, lengths = counting(b, data.dims[time], time, rank), b.along(lengths, 1 - time, rank)
     sources = b.Where(b.Less(steps, lengths), b.Sub(b.Sub(lengths, 1), steps), steps)
     return b.GatherElements(data, b.Expand(sources, list(data.dims)), axis=time)
+
+
+@rewrite("flatten the input first", "Unique")
+def unique_of_flat(b: Builder, site: Site) -> Results:
+    node, data = site.node, b.tensor(site.node.operand(0))
+    require("axis" not in node.attributes and data.rank != 1, "it is not flattened")
+    return b.again(node, {0: b.reshape(data, [dims.product(data.dims)])})
 
 
 @rewrite("gather the middle of each axis", "CenterCropPad")

@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from ...checks.rules.num.misrounded_resize import TIE
 from ...checks.site import Site
 from ...graph.inference.shapes import axes_of, entries, resize_scales
 from ...graph.node import Node, Value
@@ -10,8 +11,6 @@ from ..rewrite import Results, require, rewrite
 from .resize_axes import Axis, resized_axes, source_positions
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
-_TIE = 1e-6
-"""ONNX Runtime takes a position this near to the middle of two pixels for a tie."""
 
 
 @rewrite("list the sizes or scales of every axis", "Resize")
@@ -40,12 +39,12 @@ def resize_by_gathering(b: Builder, site: Site) -> Results:
         positions = source_positions(b, node, axis)
         if is_nearest:
             nearest = _clamped(b, _rounded(b, node, axis, positions), axis)
-            data = b.Gather(data, nearest, axis=axis.index)
+            data = b.Gather(data, nearest, axis=axis.number)
         else:
             data = _interpolated(b, node, data, axis, positions)
         if axis.roi:
             is_outside = b.Or(b.Less(positions, 0), b.Greater(positions, b.Sub(axis.old, 1)))
-            outside.append(b.along(is_outside, axis.index, rank))
+            outside.append(b.along(is_outside, axis.number, rank))
     for mask in outside:
         data = b.Where(mask, node.attribute("extrapolation_value"), data)
     return b.cast(data, dtype)
@@ -62,7 +61,7 @@ def _rounded(b: Builder, node: Node, axis: Axis, positions: Value) -> Value:
         case mode:
             below = b.Floor(positions)
             rest = b.Sub(positions, below)
-            goes_up = b.Greater(b.Sub(rest, 0.5), _TIE if mode == "round_prefer_floor" else -_TIE)
+            goes_up = b.Greater(b.Sub(rest, 0.5), TIE if mode == "round_prefer_floor" else -TIE)
             return b.Add(below, b.cast(goes_up, below.dtype))
 
 
@@ -87,10 +86,10 @@ def _interpolated(b: Builder, node: Node, data: Value, axis: Axis, positions: Va
     if excludes or blurs:
         total = b.ReduceSum(weights, axes=[0])
         weights = b.Div(weights, b.Where(b.Equal(total, 0), 1, total))
-    if after := len(data.dims) - 1 - axis.index:
+    if after := len(data.dims) - 1 - axis.number:
         weights = b.Unsqueeze(weights, axes=list(range(2, 2 + after)))
-    taps = b.Gather(data, _clamped(b, pixels, axis), axis=axis.index)
-    return b.ReduceSum(b.Mul(taps, b.cast(weights, data.dtype)), axes=[axis.index], keepdims=0)
+    taps = b.Gather(data, _clamped(b, pixels, axis), axis=axis.number)
+    return b.ReduceSum(b.Mul(taps, b.cast(weights, data.dtype)), axes=[axis.number], keepdims=0)
 
 
 def _cubic(b: Builder, distance: Value, a: float) -> Value:

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from ...graph import dims
-from ...graph.dims import Dim
+from ...graph.dims import Dim, Shape
 from ...graph.inference.shapes import axes_of, resize_scales, scaled
 from ...graph.node import Node, Value
 from ..builder import Builder
 
 
 class Axis(NamedTuple):
-    index: int
+    number: int
     length: Dim
     """After resizing."""
     old: Value
@@ -40,12 +40,19 @@ def resized_axes(b: Builder, node: Node) -> list[Axis]:
         if target:
             roi = (_entry(b, node, 1, place), _entry(b, node, 1, place + len(axes))) if crops else None
             found.append(Axis(axis, target[0], _real(b, old), _real(b, target[0]), target[1], roi))
-    is_exact = by_sizes and node.attribute("keep_aspect_ratio_policy", "stretch") == "stretch"
-    if is_exact or not found or any(_must_change(b, shape[axis.index], axis) for axis in found):
+    if by_sizes and node.attribute("keep_aspect_ratio_policy", "stretch") == "stretch":
         return found
     # ONNX Runtime copies the input if the scales are too near to 1 to change any size.
-    is_copy = reduce(b.And, (b.Equal(axis.old, axis.new) for axis in found))
-    return [axis._replace(scale=b.Where(is_copy, 1, axis.scale)) for axis in found]
+    # With antialias, it does so axis by axis.
+    groups = [[axis] for axis in found] if node.attribute("antialias") else [found]
+    return [axis for group in groups for axis in _unscaled_if_unchanged(b, group, shape)]
+
+
+def _unscaled_if_unchanged(b: Builder, axes: list[Axis], shape: Shape) -> list[Axis]:
+    if not axes or any(_must_change(b, shape[axis.number], axis) for axis in axes):
+        return axes
+    is_copy = reduce(b.And, (b.Equal(axis.old, axis.new) for axis in axes))
+    return [axis._replace(scale=b.Where(is_copy, 1, axis.scale)) for axis in axes]
 
 
 def _must_change(b: Builder, old: Dim, axis: Axis) -> bool:

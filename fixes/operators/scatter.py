@@ -9,7 +9,7 @@ from ...checks.site import Site
 from ...graph import dims
 from ...graph.node import Value
 from ..builder import Builder
-from ..rewrite import Results, require, rewrite
+from ..rewrite import DeclinedError, Results, require, rewrite
 from .indexing import amount, clamped, counting, flat_index, from_front, within
 from .widen import at_least_single
 
@@ -24,8 +24,10 @@ def plain_indices(b: Builder, site: Site) -> Results:
     shape, indices = node.operand(0).dims, node.operand(1)
     if node.op == "GatherElements":
         sizes = amount(b, shape[node.attribute("axis")])
+    elif isinstance(count := indices.dims[-1], int):
+        sizes = b.tensor(b.number(shape[node.attribute("batch_dims", 0) :][:count]))
     else:
-        sizes = b.tensor(b.number(shape[node.attribute("batch_dims", 0) :][: indices.dims[-1]]))
+        raise DeclinedError("the number of coordinates is symbolic")
     return b.again(node, {1: from_front(b, indices, sizes)})
 
 

@@ -55,6 +55,7 @@ def windows_over(b: Builder, node: Node, space: Sequence[Dim], kernel: Sequence[
 
 def tap_coordinates(b: Builder, windows: Sequence[Window]) -> list[Value]:
     """For each axis, where each tap lies at each step. They broadcast to [taps, *steps]."""
+    require(sum(not dims.is_static([w.steps]) for w in windows) < 4, "TVM's build would not finish")
     rank = len(windows) + 1
     taps = np.indices([window.taps for window in windows]).reshape(len(windows), -1, *[1] * len(windows))
     return [

@@ -1,13 +1,16 @@
 from dataclasses import replace
+from typing import cast
 
 from ....config.profile import Operator
-from ....graph.dims import Dim, ceil_divide, is_static, shape_text
+from ....graph.dims import Shape, ceil_divide, is_static, shape_text
 from ....graph.inference.shapes import RULES, pad_amounts, windows
 from ....graph.node import Node
 from ....graph.sizes import Arithmetic
 from ...converter import ConverterRule, defect
 from ...rule import Problem
 from ...site import Site
+
+_SIZES = Arithmetic()
 
 Found = tuple[str, str] | None
 """A defect, and the message about it."""
@@ -59,7 +62,7 @@ def _max_pool(node: Node) -> Found:
                 )
     if node.attribute("auto_pad") == "SAME_UPPER":
         for size, (reach, stride, _, _) in zip(node.operand(0).dims[2:], windows(node), strict=True):
-            if isinstance(size, int) and (size - 1) % stride >= reach:
+            if _SIZES.at_most(reach, (size - 1) % stride):
                 return (
                     "max-pool-same-upper-crops-first",
                     "with SAME_UPPER, TVM leaves out the first pixel rather than the last",
@@ -72,23 +75,19 @@ def _average_pool(node: Node) -> Found:
     axes = zip(node.operand(0).dims[2:], node.attribute("kernel_shape"), windows(node), strict=True)
     for size, kernel, (reach, stride, before, after) in axes:
         rest = size - (ceil_divide(size, stride) - 1) * stride
-        if is_same and reach != kernel and not (isinstance(rest, int) and reach <= rest):
+        if is_same and reach != kernel and not _SIZES.at_most(reach, rest):
             return (
                 "average-pool-same-ignores-dilation",
                 f"TVM leaves the dilations of {node.op} out of its SAME padding",
             )
         if node.op == "LpPool" and node.attribute("ceil_mode") and not is_same:
             room = size + before + after - reach
-            if room % stride != 0 and _starts_inside(ceil_divide(room, stride) * stride, size + before):
+            if room % stride != 0 and not _SIZES.at_most(size + before, ceil_divide(room, stride) * stride):
                 return (
                     "lp-pool-scales-partial-window",
                     "TVM scales the last, partial window of LpPool as if it were whole",
                 )
     return None
-
-
-def _starts_inside(start: Dim, end: Dim) -> bool:
-    return not isinstance(gap := end - start, int) or gap > 0
 
 
 def _conv_transpose(node: Node) -> Found:
@@ -97,12 +96,12 @@ def _conv_transpose(node: Node) -> Found:
     unsized = replace(
         node, attributes={name: v for name, v in node.attributes.items() if name != "output_shape"}
     )
-    (wanted,), (got,) = (RULES[node.op](version, Arithmetic()) for version in (node, unsized))
+    (wanted,), (got,) = (RULES[node.op](version, _SIZES) for version in (node, unsized))
     if wanted == got:
         return None
     return (
         "conv-transpose-ignores-output-shape",
-        f"TVM ignores the output_shape of ConvTranspose, and gives {shape_text(got)}",
+        f"TVM ignores the output_shape of ConvTranspose, and gives {shape_text(cast(Shape, got))}",
     )
 
 
