@@ -75,6 +75,7 @@ defects:
   pow-needs-one-type: import
   prelu-needs-static-axis: build
   prelu-refuses-lower-rank-slope: import
+  prelu-refuses-scalar-slope: import
   prelu-refuses-several-axes: import
   quantize-needs-provable-size: import
   range-invents-its-length: ok

@@ -75,6 +75,7 @@ defects:
   pow-needs-one-type: import
   prelu-needs-static-axis: build
   prelu-refuses-lower-rank-slope: ok
+  prelu-refuses-scalar-slope: ok
   prelu-refuses-several-axes: ok
   quantize-needs-provable-size: import
   range-invents-its-length: build

@@ -19,6 +19,7 @@ from .sample import OLDEST_OPSET, USUAL_OPSET, Operand, Sample
 from .stock import run_stock
 
 CONTRIB = "com.microsoft"
+_OPTIONAL = onnx.defs.OpSchema.FormalParameterOption.Optional
 
 
 @cache
@@ -125,9 +126,7 @@ def _with_extra(sample: Sample, index: int, extra: str | Mapping[str, Any]) -> S
 
 def _optional_inputs(sample: Sample) -> list[int]:
     formals = sample.schema.inputs if sample.schema else []
-    return [
-        at for at, formal in enumerate(formals) if formal.option.name == "Optional" and at in sample.operands
-    ]
+    return [at for at, formal in enumerate(formals) if formal.option == _OPTIONAL and at in sample.operands]
 
 
 def _with_outputs(sample: Sample, most: int | None) -> Iterator[tuple[str, Sample]]:

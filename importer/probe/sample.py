@@ -148,7 +148,7 @@ class Sample:
         for index, operand in self.operands.items():
             name = self.input_name(index)
             if formal := schema.attributes.get(name.lower().removeprefix("constant_")):
-                is_list = formal.type.name.endswith("S")
+                is_list = formal.type in (schema.AttrType.INTS, schema.AttrType.FLOATS)
                 attributes[formal.name] = operand.array.tolist() if is_list else operand.array.item()
             elif name in names and self.input_name(index - 1) != name:
                 inputs[names.index(name)] = operand
@@ -203,7 +203,9 @@ class _Graph:
                 parts = [self.feed(f"{name}_{index}", array + index) for index in range(3)]
                 return self.add("SequenceConstruct", parts, name)
             case "shape":
-                return self.add("Shape", [self.feed(f"{name}_source", np.zeros(abs(array), bool))], name)
+                return self.add(
+                    "Shape", [self.feed(f"{name}_source", np.zeros(abs(array).tolist(), bool))], name
+                )
             case "scalar":
                 source = self.feed(f"{name}_source", np.zeros(abs(int(array.item())), bool), [name])
                 picked = [

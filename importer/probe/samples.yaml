@@ -180,7 +180,7 @@ DequantizeLinear:
   inputs: uint8[2,4] float[]=2 uint8[]=3
   ranks: ["uint8[] float[]=2 uint8[]=3"]
   try: [{block_size: 2, inputs: "uint8[2,4] float[2,2]=1,2,3,4 uint8[2,2]=1,2,3,4"}]
-DynamicQuantizeLinear: {inputs: "float[2,3]"}
+DynamicQuantizeLinear: {inputs: "float[2,3]", ranks: ["float[]"]}
 
 SequenceConstruct: {inputs: "float[2,3] float[2,3]"}
 SequenceEmpty: {}

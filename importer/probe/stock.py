@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import tvm
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
+from tvm.target import Target
 
 from .case import Case, fed_inputs
 from .reference import difference, flatten, trials
@@ -50,7 +51,8 @@ class _Child:
                 self.connection.close()
                 _silence()
                 while True:
-                    far_end.send(_judge(*far_end.recv(), far_end.send))
+                    case, import_only = far_end.recv()
+                    far_end.send(_judge(case, import_only, far_end.send))
             finally:
                 os._exit(0)
         far_end.close()
@@ -91,14 +93,15 @@ def _judge(case: Case, import_only: bool, announce: Callable[[Stage], None]) -> 
     try:
         expectations = [] if import_only else trials(case)
         announce(stage := "import")
-        module = from_onnx(case.model, keep_params_in_input=case.keep_params)
+        # TVM's annotations for the model and the device are wrong.
+        module = from_onnx(cast(Any, case.model), keep_params_in_input=case.keep_params)
         if import_only:
             return Verdict("ok")
         announce(stage := "build")
         module, params = relax.frontend.detach_params(relax.transform.DecomposeOpsForInference()(module))
-        executable = tvm.compile(module, target="llvm")
+        executable = tvm.compile(module, target=Target("llvm"))
         announce(stage := "run")
-        main = relax.VirtualMachine(executable, tvm.cpu())["main"]
+        main = relax.VirtualMachine(executable, cast(Any, tvm.cpu()))["main"]
         for feeds, expected in expectations:
             arguments = [tvm.runtime.tensor(feeds[value.name]) for value in fed_inputs(case.model)]
             if why := difference(list(flatten(main(*arguments, *params.get("main", [])))), expected):

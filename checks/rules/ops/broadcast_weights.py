@@ -53,8 +53,13 @@ class BroadcastWeights(ConverterRule):
 def _check_slope(site: Site) -> Problem | None:
     data, slope = site.node.operand(0).dims, site.node.operand(1).dims
     varying = sum(dim != 1 for dim in slope)
-    if len(slope) == 1 or not varying or (varying == 1 and len(slope) == len(data)):
+    if not slope:
+        name = "prelu-refuses-scalar-slope"
+    elif varying > 1:
+        name = "prelu-refuses-several-axes"
+    elif varying and 1 < len(slope) < len(data):
+        name = "prelu-refuses-lower-rank-slope"
+    else:
         return None
-    name = "prelu-refuses-several-axes" if varying > 1 else "prelu-refuses-lower-rank-slope"
     message = f"TVM cannot broadcast a PRelu slope of {shape_text(slope)} to {shape_text(data)}"
     return defect(site, name, message, "write it as Where(x < 0, x * slope, x)", 1)
