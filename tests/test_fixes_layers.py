@@ -11,7 +11,9 @@ from onnxlint.config.profile import load_profile
 from onnxlint.fixes.repair import repair
 from onnxlint.graph.inference.shapes import REDUCTIONS
 from onnxlint.graph.model import Model
+from onnxlint.importer.probe.case import Case
 from onnxlint.importer.probe.reference import runtime_session
+from onnxlint.importer.probe.stock import run_stock
 
 size = st.integers(1, 4)
 sizes = st.fixed_dictionaries(dict.fromkeys("NMK", size))
@@ -35,6 +37,22 @@ def test_attention(sizes, shared, is_causal, has_past, is_flat, mask, is_capped)
         (q, k, v, {"mask" if mask else '""'}{", pk, pv" * has_past})"""
     outputs = f"float[{q}] y" + ", float[?,?,?,?] nk, float[?,?,?,?] nv" * has_past
     check(inputs, outputs, body, sizes | {"T": sizes["M"] + sizes["K"]}, opset=23)
+
+
+@quick
+@given(sizes, flag, st.data())
+def test_attention_over_a_padded_cache(sizes, is_causal, data):
+    lengths = data.draw(st.lists(st.integers(1, sizes["K"]), min_size=sizes["N"], max_size=sizes["N"]))
+    inputs = "float[N,2,M,2] q, float[N,1,K,2] k, float[N,1,K,3] v, int64[N] lengths"
+    body = f'y = Attention<is_causal = {is_causal:d}>(q, k, v, "", "", "", lengths)'
+    check(inputs, "float[N,2,M,3] y", body, sizes, {"lengths": lengths}, opset=24)
+
+
+def test_attention_gives_zeros_in_tvm_for_a_row_without_keys():
+    inputs = "float[1,1,N,2] x, bool[N,N] mask"
+    feeds = {"x": np.ones((1, 1, 2, 2), np.float32), "mask": np.array([[False, False], [True, False]])}
+    fixed = check(inputs, "float[1,1,N,2] y", "y = Attention(x, x, x, mask)", feeds=feeds, opset=23)
+    assert run_stock(Case(fixed, [feeds], expected=[np.float32([[[[0, 0], [1, 1]]]])])).stage == "ok"
 
 
 @quick

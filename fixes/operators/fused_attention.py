@@ -9,7 +9,7 @@ from ...checks.site import Site
 from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
-from .heads import attend, scores_of, split_heads
+from .heads import attend, scores_of, split_heads, with_past
 
 _DESCRIPTION = "write the attention out"
 
@@ -60,11 +60,9 @@ def _attention(
     mask: Value | None,
 ) -> list[Value]:
     """The result, and the keys and values with the past ones before them."""
-    key, value = (b.Concat(old, new, axis=2) if old else new for old, new in zip(past, pair, strict=True))
-    scores, places = (
-        b.add(scores_of(b, query, key, node.attribute("scale")), node.input(5)),
-        b.arange(key.dims[2]),
-    )
+    key, value = with_past(b, past, pair)
+    scores = b.add(scores_of(b, query, key, node.attribute("scale")), node.input(5))
+    places = b.arange(key.dims[2])
     if mask:
         penalty = b.constant(node.attribute("mask_filter_value", -10000), scores.dtype)
         scores = b.Add(scores, b.Where(_allowed(b, mask, query, places), 0, penalty))

@@ -9,7 +9,7 @@ from ...graph.dims import Dim
 from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
-from .heads import attend, scores_of, split_heads
+from .heads import attend, capped, scores_of, split_heads
 from .rotary import rotate
 
 _UNHANDLED = ("kv_cache_bit_width", "qk_output", "sliding_window_cache")
@@ -44,9 +44,8 @@ def group_query_attention(b: Builder, site: Site) -> Results:
         room = b.sizes.maximum(known[0], past.dims[2]) if known else None
         room = room or b.size_of(b.Max(total, b.tensor(b.number(past.dims[2]))))
         key, value = (_cached(b, node.operand(i), new, starts, room) for i, new in ((3, key), (4, value)))
-    scores = b.add(
-        scores_of(b, query, key, node.attribute("scale"), node.attribute("softcap")), node.input(10)
-    )
+    scores = capped(b, scores_of(b, query, key, node.attribute("scale")), node.attribute("softcap"))
+    scores = b.add(scores, node.input(10))
     newest = b.Min(positions, b.Sub(ends, 1))
     ages = b.Sub(newest, b.arange(key.dims[2]))
     is_hidden = b.Less(ages, 0)

@@ -14,7 +14,8 @@ from ..rewrite import DeclinedError, Results, require, rewrite
 from ..tidy import names_read, tidy
 from .sequence import members, sequence_of
 
-MOST_STEPS = 1024
+# The time that TVM takes to build an unrolled model grows with the square of this.
+MOST_STEPS = 512
 
 
 def step_count(steps: Dim) -> int:
