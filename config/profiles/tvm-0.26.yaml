@@ -13,6 +13,7 @@ defects:
   batch-norm-needs-one-type: import
   batch-norm-needs-provable-size: build
   bias-gelu-needs-provable-size: build
+  branch-keeps-all-outputs: import
   cast-refuses-shape: import
   chunks-are-evened-out: shape
   chunks-have-no-length: import
@@ -62,6 +63,7 @@ defects:
   nms-default-overlap-is-half: shape
   nms-needs-positive-scores: shape
   nms-zero-overlap-selects-nothing: shape
+  old-softmax-needs-shape-to-flatten: values
   one-hot-depth-vector: import
   one-hot-misreads-negative-index: values
   optional-input: run

@@ -1,16 +1,19 @@
 from ....config.profile import Operator
+from ....graph.node import Node
 from ...converter import ConverterRule, defect
 from ...rule import Problem
 from ...site import Site
 
 
 class EmptyAttribute(ConverterRule):
-    """An attribute is an empty list, which TVM cannot parse.
+    """An attribute has no contents, so TVM cannot parse it.
 
     ## Why it matters
 
     The importer tells an attribute's type by which of its fields has contents, so it stops at a list that
     has none.
+
+    Writers that follow proto3 leave out a number that is 0, with the same effect.
 
     ## Example
 
@@ -30,4 +33,16 @@ class EmptyAttribute(ConverterRule):
             if isinstance(value, list) and not value:
                 message = f"TVM cannot parse {name}, an empty list, on {site.node.op}"
                 return defect(site, "empty-list-attribute", message, f"leave {name} out")
+            if isinstance(value, int | float | str) and not value and _lacks_field(site.node, name):
+                message = (
+                    f"TVM cannot parse {name} on {site.node.op}, since the file leaves its zero value out"
+                )
+                return defect(site, "empty-list-attribute", message, f"write {name} again, with onnx.helper")
         return None
+
+
+def _lacks_field(node: Node, name: str) -> bool:
+    return any(
+        a.name == name and not any(map(a.HasField, ("i", "f", "s"))) and not a.ref_attr_name
+        for a in node.proto.attribute
+    )

@@ -1,0 +1,42 @@
+from ....config.profile import Operator
+from ...converter import ConverterRule, defect
+from ...rule import Problem
+from ...site import Site
+
+
+class UnflattenedSoftmax(ConverterRule):
+    """Without the input's shape, TVM normalises an old `Softmax` over one axis only.
+
+    ## Why it matters
+
+    Before opset 13, `Softmax` and `LogSoftmax` run over `axis` and all the axes after it. The converter
+    needs the shape to flatten those. If it has lost the shape, as after a `Slice` with run-time bounds, it
+    falls back on the meaning of opset 13.
+
+    ## Example
+
+    ```
+    <opset_import: ["" : 11]>
+    rows = Slice(x, start, end)  # x is [4,3,2]
+    y = Softmax(rows)
+    ```
+
+    ## What to do
+
+    Export at opset 13 or later, or `Reshape` the input to its shape first.
+    """
+
+    code = "NUM020"
+    ops = ("Softmax", "LogSoftmax")
+
+    def find(self, site: Site, operator: Operator) -> Problem | None:
+        node = site.node
+        data = node.operand(0)
+        if (
+            node.opset >= 13
+            or not site.held[data].lost_at
+            or all(dim == 1 for dim in data.dims[node.attribute("axis") :][1:])
+        ):
+            return None
+        message = f"TVM has lost the shape of {data.name}, so its {node.op} runs over one axis only"
+        return defect(site, "old-softmax-needs-shape-to-flatten", message, "export at opset 13 or later", 0)

@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+from ...converter import effect_of
+from ...rule import ModelRule, Problem
+from ...site import Subject
+
+_GIVE_TUPLES = ("Dropout", "BatchNormalization", "LayerNormalization", "SkipLayerNormalization")
+
+
+class TupleInBranch(ModelRule):
+    """Inside an `If`, TVM takes all of an operator's optional outputs for its one result.
+
+    ## Why it matters
+
+    These converters always give every output that the operator can have. In the main graph the importer
+    picks the first. In a branch it keeps the whole tuple, so the next node is refused, or the model returns
+    too many tensors.
+
+    ## Example
+
+    ```
+    y = If(c) <then_branch = g () => (float[3] z) { z = Dropout(x) }, ...>
+    ```
+
+    ## What to do
+
+    Move the node out of the branch, or write it with simpler operators. Declaring a second, unused output
+    also works.
+    """
+
+    code = "OPS023"
+
+    def check(self, subject: Subject) -> Iterator[Problem]:
+        fault = subject.target.profile.fault("branch-keeps-all-outputs")
+        branches = (
+            graph for node in subject.graph.walk() if node.op == "If" for graph in node.subgraphs.values()
+        )
+        for node in (node for branch in branches for node in branch.nodes):
+            if fault and node.op in _GIVE_TUPLES and len(node.outputs) == 1 and node.outputs[0].is_used:
+                message = f"inside an If, TVM takes all the outputs of {node.op} for its result"
+                yield Problem(
+                    message,
+                    "move it out of the branch, or declare a second output",
+                    effect_of(fault),
+                    node=node,
+                )
