@@ -15,10 +15,12 @@ _LONGEST = 8
 def trace(
     cause: Value | None, at_fault: Value | None, victim: Node, held: Mapping[Value, Held]
 ) -> tuple[Step, ...]:
-    """Starts one value before the cause. A long way loses its middle."""
+    """Starts before the cause, at the tensor that its sizes were read from. A long way loses its middle."""
     path = _path(cause or at_fault, at_fault) if at_fault else []
-    if path and (maker := path[0].producer) and maker.operands:
-        path.insert(0, maker.operands[0])
+    while path and len(path) < _LONGEST and (source := _source(path[0])):
+        path.insert(0, source)
+        if source.contents is None:
+            break
     if len(path) > _LONGEST:
         path[_LONGEST // 2 : -_LONGEST // 2] = []
     return tuple(step_of(value, held) for value in (*path, *victim.outputs[:1]))
@@ -31,6 +33,11 @@ def step_of(value: Value, held: Mapping[Value, Held]) -> Step:
         return Step(value.name, shape_text(value.shape), form)
     sources = tuple(operand.name for operand in maker.operands)
     return Step(value.name, shape_text(value.shape), form, maker.name, maker.op, sources)
+
+
+def _source(value: Value) -> Value | None:
+    operands = value.producer.operands if value.producer else []
+    return next((operand for operand in operands if not operand.is_static), None)
 
 
 def _path(start: Value | None, end: Value) -> list[Value]:

@@ -79,7 +79,8 @@ class Builder:
         proto.attribute.extend(kept for kept in node.proto.attribute if kept.name not in attributes)
         proto.attribute.extend(helper.make_attribute(n, v) for n, v in attributes.items() if v is not None)
         used = [index for index, value in enumerate(node.outputs) if value.name]
-        return self._rewriter.emit(proto, used[-1] + 1)
+        # Whether an If works depends on who reads it.
+        return self._rewriter.emit(proto, used[-1] + 1, node if node.subgraphs else None)
 
     def inline(
         self,

@@ -94,7 +94,9 @@ class Rewriter:
         if applied := self._rewrite(site, faults):
             made = self.nodes[start:]
             self._hand_over(node, made)
-            steps = [step_of(new.outputs[0], self.forecast.held) for new in made if new.op != "Constant"]
+            shown = [new.outputs[0] for new in made if new.op != "Constant"]
+            shown = shown or [self._value(value.name) for value in node.outputs if value.name in self.aliases]
+            steps = [step_of(value, self.forecast.held) for value in shown]
             description, safety = _describe(applied, node)
             state.changes.append(
                 Change(node.name, node.op, description, safety, [proto], [n.proto for n in made], steps)
@@ -103,11 +105,11 @@ class Rewriter:
             self._keep(node)
             state.unfixed.update(fault.place for fault in faults)
 
-    def emit(self, proto: onnx.NodeProto, count: int) -> list[Value]:
+    def emit(self, proto: onnx.NodeProto, count: int, original: Node | None = None) -> list[Value]:
         """Takes a node that a rewrite has built, and gives its outputs or their replacements."""
         proto.name = self._new_name(proto.op_type)
         proto.output.extend(proto.name + (f":{index}" if index else "") for index in range(count))
-        self._take(proto, must_work=True)
+        self._take(proto, must_work=True, original=original)
         return [self._value(name) for name in proto.output]
 
     def inline(
@@ -150,8 +152,8 @@ class Rewriter:
                 renames[self.builder.Identity(self.builder.tensor(self._value(name))).name] = name
         return tidy([node.proto for node in self.nodes], outputs, renames)
 
-    def _take(self, proto: onnx.NodeProto, must_work: bool) -> None:
-        site, faults = self._add(proto)
+    def _take(self, proto: onnx.NodeProto, must_work: bool, original: Node | None = None) -> None:
+        site, faults = self._add(proto, original)
         if self._rewrite(site, faults):
             return
         # A warning of the kind that is being fixed would only be fixed again, without end.

@@ -41,7 +41,11 @@ def _if(step: Conversion) -> list[Held]:
         first, second = (step.forecast.held[value] for value in values)
         is_known = first.shape is not None and second.shape is not None
         is_usable = first.shape == second.shape and DATA.issuperset((first.form, second.form))
-        if is_known and not is_usable and output.consumers:
+        if is_known and not is_usable and _is_read(output):
             raise Blocker(Trouble.BRANCH_RESULT, 0, Effect.BUILD)
         results.append(Held(Form.TENSOR, first.shape if first.shape == second.shape else output.shape))
     return results
+
+
+def _is_read(value: Value) -> bool:
+    return any(reader.op != "Identity" or _is_read(reader.outputs[0]) for reader in value.consumers)

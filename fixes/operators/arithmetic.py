@@ -10,8 +10,9 @@ from ...checks.rules.num.extreme_values import ExtremeValues
 from ...checks.rules.ops.mixed_types import MixedTypes
 from ...checks.rules.ops.unsupported_type import UnsupportedType
 from ...checks.site import Site
+from ...graph.node import Value
 from ..builder import Builder
-from ..rewrite import Results, require, rewrite
+from ..rewrite import Results, rewrite
 from .widen import HALVES, at_least_single
 
 _MOST_FACTORS = 8
@@ -61,9 +62,12 @@ def combine_in_pairs(b: Builder, site: Site) -> Results:
     op, operands = site.node.op, [b.tensor(value) for value in site.node.operands]
     if op in ("Sum", "Mean"):
         return b.add(*operands) if op == "Sum" else b.Div(b.add(*operands), len(operands))
-    require(operands[0].numpy_dtype.kind in "iu" or len(operands) == 1, "Where would treat NaN otherwise")
-    wins = "Less" if op == "Min" else "Greater"
-    return functools.reduce(lambda best, other: b.Where(b.op(wins, other, best), other, best), operands)
+
+    def better(best: Value, other: Value) -> Value:
+        wins = b.op("Less" if op == "Min" else "Greater", other, best)
+        return b.Where(wins if other.numpy_dtype.kind in "iu" else b.Or(wins, b.IsNaN(other)), other, best)
+
+    return functools.reduce(better, operands)
 
 
 @rewrite("correct the rounding of 1 + x", "Log1p Expm1")

@@ -62,12 +62,6 @@ def restore_input_rank(b: Builder, site: Site) -> Results:
     return b.again(site.node, {index: b.reshape(value, value.dims)})
 
 
-@rewrite("reshape the result to its true shape", rules=[MisshapenOutput], order=2)
-def restore_output_rank(b: Builder, site: Site) -> Results:
-    (result,) = b.again(site.node, {})
-    return b.reshape(b.tensor(result), result.dims)
-
-
 @rewrite("fold the constants", order=3)
 def fold_outputs(b: Builder, site: Site) -> Results:
     return [b.constant(fold(value)) for value in site.node.outputs]
