@@ -11,6 +11,7 @@ from ..checks.forecast.inputs import declared_dimensions, parameter_name
 from ..checks.rule import ModelRule
 from ..checks.rules.dyn.misread_dimension import MisreadDimension, misread_dimensions
 from ..checks.rules.dyn.unnamed_dimensions import UnnamedDimensions
+from ..checks.rules.ops.tuple_in_branch import TupleInBranch
 from ..checks.rules.ops.unloadable_value import UnloadableValue
 from ..checks.rules.par.colliding_parameter_names import CollidingParameterNames, colliding_parameters
 from ..checks.rules.par.sparse_initializer import SparseInitializer
@@ -99,6 +100,14 @@ def _dense(model: Model, sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
     return onnx.numpy_helper.from_array(dense, sparse.values.name)
 
 
+def _declare_second_outputs(subject: Subject) -> None:
+    nodes = [problem.node for problem in TupleInBranch().check(subject) if problem.node]
+    require(all(node.op != "BatchNormalization" for node in nodes), "it has no second output at inference")
+    taken = {value.name for value in subject.held}
+    for node in nodes:
+        node.proto.output.append(_unused(f"{node.outputs[0].name}/unused", taken.__contains__))
+
+
 def _unused(stem: str, is_taken: Callable[[str], bool]) -> str:
     candidates: Iterator[str] = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
     return next(name for name in candidates if not is_taken(name))
@@ -110,5 +119,6 @@ INTERFACE_FIXES: dict[type[ModelRule], tuple[str, Callable[[Subject], None]]] = 
     MisreadDimension: ("give each dimension a plain name", _name_dimensions),
     CollidingParameterNames: ("rename the parameters", _rename_parameters),
     SparseInitializer: ("store the sparse initializers densely", _densify),
+    TupleInBranch: ("declare a second, unused output", _declare_second_outputs),
     UnloadableValue: ("store the tensors in a form that TVM loads", _make_loadable),
 }

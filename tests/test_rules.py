@@ -88,9 +88,9 @@ def test_fix(rule, notes, text):
     analysis = lint(model, target, rule)
     (finding,) = advise(analysis.subject, analysis.findings)
     assert (finding.fix.safety if finding.fix else "none") == safety
-    assert bool(repair(model, target).changes) == (safety == "safe")
+    assert bool(repair(model, target, selected=[rule.code]).changes) == (safety == "safe")
     if finding.fix:
-        fixed = repair(model, target, unsafe=True).model
+        fixed = repair(model, target, unsafe=True, selected=[rule.code]).model
         onnx.checker.check_model(fixed.proto, full_check=True)
         assert lint(fixed, target, rule).findings == []
         assert not repair(fixed, target, unsafe=True).changes

@@ -1,5 +1,7 @@
 """Any operator that the spec defines in terms of others."""
 
+from typing import Any
+
 import onnx
 
 from ...checks.site import Site
@@ -17,7 +19,7 @@ def inline_function_body(b: Builder, site: Site) -> Results:
     node = site.node
     if (schema := node.schema) is None:
         raise DeclinedError("the operator is not in the spec")
-    function = _function(node, schema)
+    function = _function(node)
     wanted = {name: value for name, value in zip(function.output, node.outputs, strict=False) if value.name}
     body = tidy(function.node, wanted)
     for inner in body:
@@ -29,8 +31,9 @@ def inline_function_body(b: Builder, site: Site) -> Results:
     return [made.get(value) for value in node.outputs]
 
 
-def _function(node: Node, schema: onnx.defs.OpSchema) -> onnx.FunctionProto:
+def _function(node: Node) -> onnx.FunctionProto:
     """The body for the latest opset that is not past the node's, or else the earliest."""
+    schema: Any = node.schema  # onnx's stubs leave out how to get at the bodies.
     fixed, tailored = schema.function_opset_versions, schema.context_dependent_function_opset_versions
     versions = sorted((*fixed, *tailored))
     require(versions, "the spec gives no body")

@@ -6,21 +6,15 @@ from ..builder import Builder
 from ..rewrite import Results, rewrite
 
 
-@rewrite("select with comparisons, which pass NaN on", rules=[LostNan], order=-1)
+@rewrite("select with comparisons, which pass NaN on", "Relu Sign Clip", [LostNan])
 def select_by_comparison(b: Builder, site: Site) -> Results:
-    node = site.node
-    x, *others = map(b.tensor, node.operands)
+    node, x = site.node, b.tensor(site.node.operand(0))
     if node.op == "Relu":
         return b.Where(b.Less(x, 0), 0, x)
     if node.op == "Sign":
         return b.Where(b.Less(x, 0), -1, b.Where(b.Greater(x, 0), 1, x))
-    if node.op == "Clip":
-        for index, (name, beyond) in enumerate((("min", "Less"), ("max", "Greater")), 1):
-            given = node.input(index)
-            if (bound := b.tensor(given) if given else node.attributes.get(name)) is not None:
-                x = b.Where(b.op(beyond, x, bound), bound, x)
-        return x
-    for other in others:
-        wins = b.op("Less" if node.op == "Min" else "Greater", other, x)
-        x = b.Where(b.Or(wins, b.IsNaN(other)), other, x)
+    for index, (name, beyond) in enumerate((("min", "Less"), ("max", "Greater")), 1):
+        given = node.input(index)
+        if (bound := b.tensor(given) if given else node.attributes.get(name)) is not None:
+            x = b.Where(b.op(beyond, x, bound), bound, x)
     return x

@@ -52,13 +52,13 @@ def batch_normalization(b: Builder, site: Site) -> Results:
     if not node.attribute("training_mode"):
         require(len(node.outputs) == 1 and node.attribute("spatial", 1), "this form is gone from the spec")
         return _affine(b, node, b.Sub(x, stored[0]), stored[1], scale, bias)
-    centred, *found = moments(b, x, [axis for axis in range(len(x.dims)) if axis != 1])
+    centred, mean, variance = moments(b, x, [axis for axis in range(len(x.dims)) if axis != 1])
     momentum = node.attribute("momentum")
     running = [
         b.cast(b.reshape(b.Add(b.Mul(old, momentum), b.Mul(new, 1 - momentum)), like.dims), like.dtype)
-        for old, new, like in zip(stored, found, node.operands[3:], strict=True)
+        for old, new, like in zip(stored, (mean, variance), node.operands[3:], strict=True)
     ]
-    return [_affine(b, node, centred, found[1], scale, bias), *running]
+    return [_affine(b, node, centred, variance, scale, bias), *running]
 
 
 @rewrite("write the normalisation out", "InstanceNormalization")

@@ -3,7 +3,7 @@
 from onnx import TensorProto
 
 from ...checks.site import Site
-from ...graph.inference.shapes import REDUCTIONS
+from ...graph.inference.shapes import REDUCTIONS, entries
 from ...graph.node import Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite
@@ -17,8 +17,8 @@ _ROUNDING = ("ReduceL2", "ReduceLogSumExp", "ReduceMean")
 @rewrite("reduce each axis, and choose at run time which results to keep", REDUCTIONS, order=5)
 def reduce_chosen_axes(b: Builder, site: Site) -> Results:
     node, x, axes = site.node, at_least_single(b, site.node.operand(0)), site.node.operand(1)
-    rank, count = len(x.dims), axes.dims[0]
-    require(axes.items is None and isinstance(count, int) and 0 < count <= rank, "no axes are to be chosen")
+    rank, count = len(x.dims), len(entries(axes))
+    require(axes.items is None and 0 < count <= rank, "no axes are to be chosen")
     require(x.numpy_dtype.kind == "f" or node.op not in _ROUNDING, "each step would round")
     matches = b.Equal(b.Unsqueeze(b.arange(rank), axes=[1]), b.Mod(b.tensor(axes), rank))
     stays = b.Sub(1, b.ReduceMax(b.cast(matches, TensorProto.INT64), axes=[1], keepdims=0))

@@ -19,13 +19,14 @@ def sequence_of(b: Builder, values: Sequence[Value], dtype: int) -> Value:
     return b.SequenceConstruct(*map(b.tensor, values)) if values else b.SequenceEmpty(dtype=dtype)
 
 
-@rewrite("build the sequence from its tensors", "SequenceInsert SequenceErase")
+@rewrite("build the sequence from its tensors", "SequenceInsert SequenceErase Identity")
 def rebuild_sequence(b: Builder, site: Site) -> Results:
     node = site.node
+    require(not _is_optional(node.operand(0)), "it is no sequence")
     values = members(b, node.operand(0))
     if node.op == "SequenceInsert":
         values.insert(position(node, len(values)), node.operand(1))
-    else:
+    elif node.op == "SequenceErase":
         del values[position(node, -1)]
     return sequence_of(b, values, node.operand(0).dtype)
 
@@ -72,3 +73,9 @@ def _collected(b: Builder, node: Node, parts: Sequence[Value]) -> Value:
     if drops_axis(node):
         parts = [b.Gather(part, 0, axis=node.attribute("axis")) for part in parts]
     return sequence_of(b, parts, node.operand(0).dtype)
+
+
+def _is_optional(value: Value) -> bool:
+    while (maker := value.producer) and maker.op == "Identity":
+        value = maker.operand(0)
+    return maker is not None and maker.op == "Optional"

@@ -18,11 +18,11 @@ HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _SHORT = (TensorProto.BOOL, TensorProto.INT8, TensorProto.INT16, TensorProto.UINT8, TensorProto.UINT16)
 _MEDIUM = (TensorProto.INT32, TensorProto.UINT32)
 _LONG = (TensorProto.INT64, TensorProto.UINT64)
-_WIDER = (
-    dict.fromkeys(HALVES, TensorProto.FLOAT)
-    | dict.fromkeys(_SHORT, TensorProto.INT32)
-    | dict.fromkeys(_MEDIUM, TensorProto.INT64)
-)
+_WIDER: dict[int, int] = {
+    **dict.fromkeys(HALVES, TensorProto.FLOAT),
+    **dict.fromkeys(_SHORT, TensorProto.INT32),
+    **dict.fromkeys(_MEDIUM, TensorProto.INT64),
+}
 # In operators with these in their names, a type says what to compute.
 _TYPE_HAS_MEANING = ("Bit", "Cast", "EyeLike", "Integer", "QLinear", "Quantize")
 
