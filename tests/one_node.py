@@ -37,7 +37,7 @@ def fed(array, symbolic=False, first=0):
 
 
 def one_node(op, *inputs, opset=19, outputs=1, domain="", **attributes):
-    """The model and its feeds. An input is `Fed`, None, or an array to store."""
+    """The model and its feeds. An input is `Fed`, None, or an array to store. `opset_` is an attribute."""
     names = ["" if item is None else f"in{index}" for index, item in enumerate(inputs)]
     given = {name: item for name, item in zip(names, inputs, strict=True) if name}
     feeds = {name: item.array for name, item in given.items() if isinstance(item, Fed)}
@@ -51,6 +51,7 @@ def one_node(op, *inputs, opset=19, outputs=1, domain="", **attributes):
     results = [onnx.ValueInfoProto(name=f"out{index}") for index in range(outputs)]
     while not names[-1]:
         names.pop()
+    attributes = {name.rstrip("_"): value for name, value in attributes.items()}
     node = helper.make_node(op, names, [value.name for value in results], domain=domain, **attributes)
     imports = [helper.make_opsetid(*pair) for pair in ({domain: 1} | {"": opset}).items()]
     model = helper.make_model(

@@ -77,6 +77,13 @@ def test_convolutions(window, group, requantizes, symbolic):
 
 
 @quick
+@given(st.sampled_from([250, 300, 4000, 5000, 9000, 20000]))
+def test_long_sums_stay_exact(channels):
+    data, weights = (noise(count, channels, 1, dtype=np.uint8) | 0xE0 for count in (1, 2))
+    assert_rewritten("ConvInteger", fed(data), weights, np.uint8(0), np.uint8(255 * (channels % 3 == 0)))
+
+
+@quick
 @given(
     st.sampled_from(["QLinearMatMul", "MatMulIntegerToFloat", "DynamicQuantizeMatMul", "QGemm"]),
     SMALL,
@@ -110,7 +117,17 @@ def test_products(op, count, columns, dtype, per_column):
 @quick
 @given(
     st.sampled_from(
-        ["Add", "Mul", "Sigmoid", "LeakyRelu", "AveragePool", "GlobalAveragePool", "Concat", "Where"]
+        [
+            "Add",
+            "Mul",
+            "Sigmoid",
+            "LeakyRelu",
+            "AveragePool",
+            "GlobalAveragePool",
+            "Concat",
+            "Where",
+            "Softmax",
+        ]
     ),
     SMALL,
     BYTES,
@@ -124,6 +141,7 @@ def test_layers(name, size, dtype):
         "LeakyRelu": ((*first, *result), {"alpha": 0.3}),
         "GlobalAveragePool": ((*first, *result), {"channels_last": size % 2}),
         "AveragePool": ((*first, *result), {"kernel_shape": [2, 2], "channels_last": size % 2}),
+        "Softmax": ((*first, *result), {"axis": size % 4, "opset_": 13}),
         "Where": ((noise(3, 3) > 0, *first, *second, *result), {}),
         "Concat": ((*result, *first, *second), {"axis": 0}),
     }.get(name, ((*first, *result), {}))

@@ -120,3 +120,14 @@ def test_channels_last(mode, height, width, symbolic):
     assert_rewritten(
         "Resize", fed(noise(2, height, width, 3), symbolic), None, np.float32([1, 2, 3, 1]), mode=mode
     )
+
+
+@quick
+@given(st.sampled_from(COORDINATES), st.lists(SIZES, min_size=4, max_size=4))
+def test_linear_on_bytes(coordinates, sizes):
+    model = f"""g (uint8[1,2,H,W] x, float[1,2,P,Q] like) => (uint8[1,2,P,Q] y) {{
+        sizes = Shape (like)
+        y = Resize <mode = "linear", coordinate_transformation_mode = "{coordinates}"> (x, "", "", sizes)
+    }}"""
+    flat_patches = noise(1, 2, *sizes[:2], dtype=np.uint8) // 128 * 50
+    assert_same_after_fix(model, dict(zip("HWPQ", sizes, strict=True)), {"x": flat_patches})

@@ -24,15 +24,12 @@ def pad_before_convolving(b: Builder, site: Site) -> Results:
 
 @rewrite("gather each window, and multiply it by the weights", "Conv", order=5)
 def convolve_by_gathering(b: Builder, site: Site) -> Results:
-    node = site.node
-    return with_bias(b, convolved(b, node, b.tensor(node.operand(0)), node.operand(1)), node.input(2))
-
-
-def convolved(b: Builder, node: Node, data: Value, weights: Value) -> Value:
-    """Works in any type that MatMul takes."""
+    node, data, weights = site.node, b.tensor(site.node.operand(0)), site.node.operand(1)
     windows = windows_over(b, node, data.dims[2:], weights.dims[2:])
     taps = patches(b, data, tap_coordinates(b, windows), 0)
-    return _weighted(b, node, taps, weights, [window.steps for window in windows])
+    return with_bias(
+        b, _weighted(b, node, taps, weights, [window.steps for window in windows]), node.input(2)
+    )
 
 
 def with_bias(b: Builder, result: Value, bias: Value | None) -> Value:

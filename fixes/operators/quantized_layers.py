@@ -3,7 +3,7 @@
 from ...checks.site import Site
 from ...graph.node import Node, Value
 from ..builder import Builder
-from ..rewrite import Results, rewrite
+from ..rewrite import Results, require, rewrite
 from .quantize import dequantized, divided, per_axis, rounded
 
 _DESCRIPTION = "dequantise, apply the standard operator, and quantise"
@@ -27,6 +27,17 @@ def linear_layer(b: Builder, site: Site) -> Results:
     else:
         result = b.op(op, data, **attributes)
     return _quantized(b, node, result, 3, node.operand(0))
+
+
+@rewrite(_DESCRIPTION, "QLinearSoftmax")
+def linear_softmax(b: Builder, site: Site) -> Results:
+    node, data = site.node, _real(b, site.node, 0)
+    axis = node.attribute("axis", -1) % len(data.dims)
+    require(axis == len(data.dims) - 1 or node.attribute("opset", 1) >= 13, "it runs over several axes")
+    scale, zero = _parameters(b, node, 3)
+    # ONNX Runtime takes a whole number of steps for a probability of 1.
+    steps = b.Mul(b.Softmax(data, axis=axis), b.Floor(b.Div(1, scale)))
+    return rounded(b, steps, zero, node.operand(0).dtype)
 
 
 @rewrite(_DESCRIPTION, "QLinearConcat")

@@ -1,24 +1,25 @@
-"""Quantised convolutions and matrix products. Their sums stay in int32, so that they are exact."""
+"""Quantised convolutions and matrix products. Their sums are exact."""
 
 from onnx import TensorProto
 
 from ...checks.site import Site
+from ...graph import dims
 from ...graph.node import Node, Value
 from ..builder import Builder
-from ..rewrite import Results, rewrite
-from .convolution import convolved, with_bias
+from ..rewrite import Results, require, rewrite
+from .convolution import with_bias
 from .quantize import centred, divided, per_axis, rounded
 
 _DESCRIPTION = "multiply in int32, and scale the result"
 
 
-@rewrite("gather each window, and multiply it by the weights in int32", "ConvInteger")
+@rewrite("convolve in float32, in parts small enough to be exact", "ConvInteger")
 def integer_convolution(b: Builder, site: Site) -> Results:
     node = site.node
     return _convolution(b, node, node.operand(0), node.input(2), node.operand(1), node.input(3))
 
 
-@rewrite(_DESCRIPTION, "QLinearConv")
+@rewrite("convolve in exact float32, and scale the result", "QLinearConv")
 def linear_convolution(b: Builder, site: Site) -> Results:
     node = site.node
     data, data_scale, data_zero, weights, weight_scale, weight_zero, scale, zero = node.operands[:8]
@@ -65,11 +66,23 @@ def linear_gemm(b: Builder, site: Site) -> Results:
 def _convolution(
     b: Builder, node: Node, data: Value, data_zero: Value | None, weights: Value, weight_zero: Value | None
 ) -> Value:
-    weight_zero = weight_zero and per_axis(b, weight_zero, 0, len(weights.dims))
-    data, weights = (
-        centred(b, *pair, TensorProto.INT32) for pair in ((data, data_zero), (weights, weight_zero))
+    """Conv takes no integers, but float32 adds them exactly below 2**24. Long sums go digit by digit."""
+    terms = dims.product(weights.dims[1:])
+    bits = next((n for n in (8, 4, 3, 2, 1) if b.sizes.at_most(terms * 255 * 2**n, 2**24)), 0)
+    require(bits, "the sums are too long")
+    data = centred(b, data, data_zero and per_axis(b, data_zero, 0, 1), TensorProto.FLOAT)
+    rest = centred(
+        b, weights, weight_zero and per_axis(b, weight_zero, 0, len(weights.dims)), TensorProto.FLOAT
     )
-    return convolved(b, node, data, weights)
+    parts = []
+    for shift in range(0, 8, bits):
+        digit = rest
+        if shift + bits < 8:
+            rest = b.Floor(b.Mul(digit, 2.0**-bits))
+            digit = b.Sub(digit, b.Mul(rest, 2**bits))
+        sums = b.cast(b.Conv(data, digit, **node.attributes), TensorProto.INT32)
+        parts.append(b.Mul(sums, 2**shift) if shift else sums)
+    return b.add(*parts)
 
 
 def _product(

@@ -1,5 +1,7 @@
 """Resize and Upsample, as Gathers along one axis after another."""
 
+from functools import reduce
+
 from onnx import TensorProto
 
 from ...checks.rules.num.misrounded_resize import TIE
@@ -29,25 +31,32 @@ def resize_every_axis(b: Builder, site: Site) -> Results:
 
 @rewrite("compute the positions to sample, and Gather along each axis", "Resize Upsample", order=1)
 def resize_by_gathering(b: Builder, site: Site) -> Results:
-    node, data = site.node, b.tensor(site.node.operand(0))
-    dtype, rank, is_nearest = data.dtype, len(data.dims), node.attribute("mode") == "nearest"
-    if not is_nearest:
-        require(dtype in _FLOATS, "runtimes round interpolated integers differently")
-        data = data if dtype == TensorProto.DOUBLE else b.cast(data, TensorProto.FLOAT)
-    outside = []
-    for axis in resized_axes(b, node):
-        positions = source_positions(b, node, axis)
-        if is_nearest:
-            nearest = _clamped(b, _rounded(b, node, axis, positions), axis)
-            data = b.Gather(data, nearest, axis=axis.number)
-        else:
-            data = _interpolated(b, node, data, axis, positions)
+    node, given = site.node, b.tensor(site.node.operand(0))
+    axes = [(axis, source_positions(b, node, axis)) for axis in resized_axes(b, node)]
+    data = given
+    if node.attribute("mode") == "nearest":
+        for axis, positions in axes:
+            data = b.Gather(data, _clamped(b, _rounded(b, node, axis, positions), axis), axis=axis.number)
+    elif node.attribute("mode") == "linear" and not node.attribute("antialias") and len(axes) <= 3:
+        is_planar = all(axis.number >= 2 for axis, _ in axes)
+        require(
+            given.dtype in _FLOATS or is_planar, "ONNX Runtime mixes channels-last integers in fixed point"
+        )
+        data = _mixed_corners(b, _as_real(b, given), axes)
+    else:
+        require(given.dtype in _FLOATS, "runtimes round filtered integers differently")
+        for axis, positions in axes:
+            data = _filtered(b, node, _as_real(b, data), axis, positions)
+    for axis, positions in axes:
         if axis.roi:
             is_outside = b.Or(b.Less(positions, 0), b.Greater(positions, b.Sub(axis.old, 1)))
-            outside.append(b.along(is_outside, axis.number, rank))
-    for mask in outside:
-        data = b.Where(mask, node.attribute("extrapolation_value"), data)
-    return b.cast(data, dtype)
+            fill = node.attribute("extrapolation_value")
+            data = b.Where(b.along(is_outside, axis.number, len(data.dims)), fill, data)
+    return b.cast(data, given.dtype)
+
+
+def _as_real(b: Builder, data: Value) -> Value:
+    return data if data.dtype == TensorProto.DOUBLE else b.cast(data, TensorProto.FLOAT)
 
 
 def _rounded(b: Builder, node: Node, axis: Axis, positions: Value) -> Value:
@@ -69,7 +78,27 @@ def _clamped(b: Builder, pixels: Value, axis: Axis) -> Value:
     return b.cast(b.Max(b.Min(pixels, b.Sub(axis.old, 1)), 0), TensorProto.INT64)
 
 
-def _interpolated(b: Builder, node: Node, data: Value, axis: Axis, positions: Value) -> Value:
+def _mixed_corners(b: Builder, data: Value, axes: list[tuple[Axis, Value]]) -> Value:
+    """Adds in ONNX Runtime's order: in a quantised model, the last bit decides the many ties that follow."""
+    corners: list[tuple[Value, list[Value]]] = [(data, [])]
+    for axis, positions in axes:
+        last = b.Sub(axis.old, 1)
+        positions = b.Max(b.Min(positions, last), 0)
+        below = b.Floor(positions)
+        above = b.Min(b.Add(below, 1), last)
+        is_edge, sides = b.Equal(below, above), []
+        for pixels, share in (below, b.Sub(above, positions)), (above, b.Sub(positions, below)):
+            weight = b.along(b.cast(b.Where(is_edge, 0.5, share), data.dtype), axis.number, len(data.dims))
+            sides.append((b.cast(pixels, TensorProto.INT64), weight))
+        corners = [
+            (b.Gather(corner, pixels, axis=axis.number), [weight, *weights])
+            for corner, weights in corners
+            for pixels, weight in sides
+        ]
+    return b.add(*(reduce(b.Mul, [*weights, corner]) for corner, weights in corners))
+
+
+def _filtered(b: Builder, node: Node, data: Value, axis: Axis, positions: Value) -> Value:
     """A weighted sum of the pixels around each position. These taps get an axis before the resized one."""
     is_cubic, blurs = node.attribute("mode") == "cubic", node.attribute("antialias")
     radius = 2 if is_cubic else 1
@@ -81,7 +110,7 @@ def _interpolated(b: Builder, node: Node, data: Value, axis: Axis, positions: Va
     distance = b.Abs(b.Sub(pixels, positions))
     distance = b.Mul(distance, narrowing) if narrowing else distance
     weights = _cubic(b, distance, node.attribute("cubic_coeff_a")) if is_cubic else b.Relu(b.Sub(1, distance))
-    if excludes := node.attribute("exclude_outside") and (is_cubic or blurs):
+    if excludes := node.attribute("exclude_outside"):
         weights = b.Where(b.And(b.Greater(pixels, -1), b.Less(pixels, axis.old)), weights, 0)
     if excludes or blurs:
         total = b.ReduceSum(weights, axes=[0])
