@@ -115,12 +115,16 @@ MODELS = {
         y = If(positive) <then_branch = a () => (float[N,9] t) { t = Tanh(a) },
                           else_branch = b () => (float[N,9] e) { e = MatMul(a, w) }>""",
     ),
+    "indices that wrap around, which LLVM gets wrong": (
+        "float[2,3,4,5] x",
+        "repeats = Constant<value = int64[4] {7, 6, 4, 2}>()  y = Tile(x, repeats)",
+    ),
     "operators that no rule covers": (
         "float[N,3,H,W] x, float[5,3,1,1] w, double[N,W] z",
         "a = Conv(x, w)  b = Sin(a)  y1 = Add(a, b)  y2 = Softmax(z)",
     ),
 }
-PARTLY_STOCK = {"resize", "operators that no rule covers"}
+PARTLY_STOCK = {"resize", "indices that wrap around, which LLVM gets wrong", "operators that no rule covers"}
 
 
 def parse(inputs, nodes):
@@ -175,7 +179,8 @@ def assert_agree(model, target, keep_params=False):
 def kernels(model):
     mod = schedule(imported(model)[0], host_target())
     calls = [binding.value for block in mod["main"].body.blocks for binding in block.bindings]
-    return [call.op.name for call in calls if isinstance(call, relax.Call)]
+    calls = [call for call in calls if isinstance(call, relax.Call)]
+    return [getattr(call.args[0], "name_hint", call.op.name) for call in calls]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -185,7 +190,7 @@ def test_both_pipelines_agree(name):
 
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - PARTLY_STOCK))
 def test_rules_cover_the_model(name):
-    assert set(kernels(parse(*MODELS[name]))) == {"relax.call_tir"}
+    assert {kernel.partition("_")[0] for kernel in kernels(parse(*MODELS[name]))} <= {"fused", "copy"}
 
 
 @pytest.mark.parametrize("name", ["linear layers", "residual block", "transposed convolutions"])

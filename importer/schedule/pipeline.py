@@ -6,6 +6,7 @@ from tvm.target import Target
 from .machine import machine_of
 from .program import Program
 from .rewriting import rewrite
+from .unscheduled import lower_the_rest
 
 
 def schedule(mod: IRModule, target: Target) -> IRModule:
@@ -18,5 +19,5 @@ def schedule(mod: IRModule, target: Target) -> IRModule:
                 function.params, body, function.ret_ty, function.is_pure, function.attrs
             )
             program.builder.update_func(name, rewritten)
-    mod = relax.transform.Normalize()(program.builder.get())
-    return relax.transform.DeadCodeElimination()(mod)
+    with target:
+        return lower_the_rest(relax.transform.Normalize()(program.builder.get()))

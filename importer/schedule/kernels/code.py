@@ -129,8 +129,9 @@ def read(buffer: Any, start: Any, width: int = 1) -> Any:
     return tirx.BufferLoad(buffer, [_span(start, width)])
 
 
-def pointer(buffer: Any, index: Any) -> Any:
-    return tirx.address_of(read(buffer, index))
+def prefetch(element: Any) -> Any:
+    flags = (tirx.const(flag, "int32") for flag in (0, 2, 1))  # for reading, into the second level, as data
+    return tirx.Evaluate(tirx.call_llvm_intrin("void", "llvm.prefetch", tirx.address_of(element), *flags))
 
 
 def _ramp(start: Any, width: Any) -> Any:

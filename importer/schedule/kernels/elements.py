@@ -9,7 +9,7 @@ from tvm.target import codegen
 from ....graph.dims import Expression
 from ..sizes import int64
 from ..terms import Apply, Load, Number, Term
-from .code import Code, Lanes, Position, cast, every, pointer, read, spread, stored_type, vector_type
+from .code import Code, Lanes, Position, cast, every, read, spread, stored_type, vector_type
 from .functions import FUNCTIONS
 
 
@@ -95,4 +95,4 @@ def _rounded(value: Any, term: Apply) -> Any:
 def _masked(buffer: Any, start: Any, lanes: Lanes) -> list[Any]:
     """Operands for LLVM's masked accesses. TVM 0.26 loses its own masks' variables in a parallel loop."""
     has_alignment = (codegen.llvm_version_major() or 0) < 22
-    return [pointer(buffer, start), *[tirx.const(1, "int32")] * has_alignment, lanes.mask]
+    return [tirx.address_of(read(buffer, start)), *[tirx.const(1, "int32")] * has_alignment, lanes.mask]

@@ -77,12 +77,7 @@ class Kernel:
             arrays.append(array)
             buffers[storage] = flat
         for pair in self.equal:
-            is_equal = tirx.EQ(*(int64(code.size(size)) for size in pair))
-            kind, message = map(
-                STRINGS.StringImm, ("ValueError", "The sizes of the inputs do not fit the model")
-            )
-            # The constructor in Python has the first two arguments the wrong way round.
-            code.add(get_global_func("tirx.AssertStmt")(is_equal, kind, [message], None))
+            _assert_equal(code, *pair)
         for term, address, extents, reduced in self.writes:
             outer = {axis: extent for axis, extent in extents if axis not in reduced}
             inner = {axis: extent for axis, extent in extents if axis in reduced}
@@ -94,3 +89,10 @@ class Kernel:
         root = BLOCKS.SBlockRealize([], True, BLOCKS.SBlock([], [], [], "root", code.finish()))
         function = tirx.PrimFunc([*arrays[:-1], *sizes.values(), arrays[-1]], root)
         return function.with_attr({"tirx.noalias": True, "s_tir": True})
+
+
+def _assert_equal(code: Code, size: Dim, other: Dim) -> None:
+    is_equal = tirx.EQ(int64(code.size(size)), int64(code.size(other)))
+    kind, message = map(STRINGS.StringImm, ("ValueError", "The sizes of the inputs do not fit the model"))
+    # The constructor in Python has the first two arguments the wrong way round.
+    code.add(get_global_func("tirx.AssertStmt")(is_equal, kind, [message], None))

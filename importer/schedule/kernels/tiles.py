@@ -11,9 +11,9 @@ from tvm import tirx
 from ....graph import dims
 from ....graph.dims import Dim
 from ..machine import Machine
-from ..sizes import divides, int64
+from ..sizes import divides
 from ..terms import Extents, Load, Product, Term, affines, coalesce
-from .code import Code, Position, floats, pointer, quotient, read, smaller, spread
+from .code import Code, Position, floats, prefetch, quotient, read, smaller, spread
 from .elements import Elements
 
 # Few enough to share a layer among many threads, and enough to hide fetching the next panel.
@@ -104,7 +104,7 @@ def _multiply(
                 step(dict(rest), position | {axis: index}, done * code.size(extent) + index)
             return
         weights = code.let(read(right, panel + done * width, width))
-        _prefetch(code, right, ahead + done * share)
+        code.add(prefetch(read(right, ahead + done * share)))
         offset = code.at(product.left.address._replace(offset=0), position)
         for start, total in zip(starts, registers, strict=True):
             code.write(total, 0, spread(read(left, start + offset), width) * weights + read(total, 0, width))
@@ -114,13 +114,3 @@ def _multiply(
     for row, total in enumerate(registers):
         code.write(sums, row * width, read(total, 0, width))
     return sums
-
-
-def _prefetch(code: Code, buffer: Any, index: Any) -> None:
-    for_reading, into_second_level, data = (tirx.const(flag, "int32") for flag in (0, 2, 1))
-    place = pointer(buffer, int64(index))
-    code.add(
-        tirx.Evaluate(
-            tirx.call_llvm_intrin("void", "llvm.prefetch", place, for_reading, into_second_level, data)
-        )
-    )

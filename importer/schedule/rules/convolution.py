@@ -96,6 +96,7 @@ def _convolve(
         image = image.stored_as(channels_last(image.shape))
     else:
         image = with_channels_last(image)
+        image.load(plain=True)
     result = _contract(image, weights, groups, extents, strides, dilations)
     return reshape(result, (image.shape[0], channels, *extents))
 

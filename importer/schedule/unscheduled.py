@@ -1,0 +1,33 @@
+"""Keeps the kernels that no rule covers right on a CPU with wide vectors.
+
+LLVM 22 can vectorise a loop that reads `x[i % 4]` as if it read `x[i]`, given AVX2 or AVX-512. ONNX's own test
+of Tile comes out wrong that way. A prefetch beside the store stops LLVM from vectorising the loop.
+"""
+
+from typing import Any
+
+import tvm_ffi
+from tvm import IRModule, relax, tirx
+
+from .kernels.code import prefetch
+
+
+def lower_the_rest(mod: IRModule) -> IRModule:
+    # Reshapes that can be views must be found before their loops change.
+    mod = relax.transform.RewriteDataflowReshape()(relax.transform.LegalizeOps()(mod))
+    mod = relax.transform.DeadCodeElimination()(mod)
+    for name, function in mod.functions_items():
+        if isinstance(function, tirx.PrimFunc) and _wraps_around(function.body):
+            body = tvm_ffi.structural_map(function.body, (tirx.BufferStore, _unvectorised))
+            mod[name] = function.with_body(body)
+    return mod
+
+
+def _wraps_around(body: Any) -> bool:
+    divisors = []
+    tvm_ffi.structural_walk(body, (tirx.FloorMod, lambda remainder: divisors.append(remainder.b)))
+    return any(isinstance(divisor, tirx.IntImm) for divisor in divisors)
+
+
+def _unvectorised(store: Any) -> Any:
+    return tirx.SeqStmt([prefetch(tirx.BufferLoad(store.buffer, store.indices)), store])
