@@ -157,6 +157,7 @@ def test_roi_align(mode, coordinates, sampling_ratio, scale, sizes, symbolic):
         spatial_scale=scale,
         output_height=height,
         output_width=width,
+        release="0.26",
     )
 
 

@@ -11,7 +11,7 @@ from ...checks.site import Site
 from ...graph.dims import Dim
 from ...graph.node import Node, Value
 from ..builder import Builder
-from ..rewrite import Results, require, rewrite
+from ..rewrite import Results, rewrite
 from .indexing import amount, counting, flat_index
 from .widen import at_least_single
 
@@ -47,10 +47,9 @@ def scale_regions_first(b: Builder, site: Site) -> Results:
     return b.again(node, {1: b.Mul(node.operand(1), node.attribute("spatial_scale"))}, spatial_scale=None)
 
 
-@rewrite("gather the corners of each sample, and take the largest weighted one", "RoiAlign", order=1)
-def largest_by_gathering(b: Builder, site: Site) -> Results:
+@rewrite("gather the corners of each sample, and pool them", "RoiAlign", order=5)
+def align_by_gathering(b: Builder, site: Site) -> Results:
     node = site.node
-    require(node.attribute("mode") == "max", "it averages")
     data, regions = (at_least_single(b, value) for value in node.operands[:2])
     batch, channels, *space = data.dims
     pixels = b.reshape(b.Transpose(data, perm=[0, 2, 3, 1]), [batch * space[0] * space[1], channels])
@@ -64,8 +63,9 @@ def largest_by_gathering(b: Builder, site: Site) -> Results:
         )
         for (y, u), (x, v) in product(rows, columns)
     )
-    largest = b.ReduceMax(reduce(b.Max, corners), axes=[2, 4], keepdims=0)
-    return b.cast(b.Transpose(largest, perm=[0, 3, 1, 2]), node.operand(0).dtype)
+    combine, pool = (b.Max, b.ReduceMax) if node.attribute("mode") == "max" else (b.Add, b.ReduceSum)
+    pooled = pool(reduce(combine, corners), axes=[2, 4], keepdims=0)
+    return b.cast(b.Transpose(pooled, perm=[0, 3, 1, 2]), node.operand(0).dtype)
 
 
 def _neighbours(b: Builder, node: Node, regions: Value, axis: int, size: Dim) -> list[tuple[Value, Value]]:
@@ -86,8 +86,9 @@ def _neighbours(b: Builder, node: Node, regions: Value, axis: int, size: Dim) ->
         counts = b.Ceil(width)
         most = b.size_of(b.ReduceMax(b.Concat(b.reshape(counts, regions.dims[:1]), [1], axis=0)))
     steps = b.cast(counting(b, bins, 1 + 2 * axis, 5), dtype)
-    # A region with fewer samples than the most repeats its last one.
-    samples = b.Min(b.cast(counting(b, most, 2 + 2 * axis, 5), dtype), b.Sub(counts, 1))
+    # A region with fewer samples than the most repeats its last one, which an average gives no weight.
+    slots = b.cast(counting(b, most, 2 + 2 * axis, 5), dtype)
+    samples = b.Min(slots, b.Sub(counts, 1))
     inner = b.Div(b.Mul(b.Add(samples, 0.5), width), b.Max(counts, 1))
     places, last = b.Add(b.Add(start, b.Mul(steps, width)), inner), amount(b, size - 1, dtype)
     is_void = b.Or(b.Or(b.Less(places, -1), b.Greater(places, b.Add(last, 1))), b.Less(counts, 1))
@@ -95,4 +96,7 @@ def _neighbours(b: Builder, node: Node, regions: Value, axis: int, size: Dim) ->
     below = b.Floor(places)
     share = b.Sub(places, below)
     pairs = (below, b.Sub(1, share)), (b.Min(b.Add(below, 1), last), share)
+    if node.attribute("mode") == "avg":
+        is_void = b.Or(is_void, b.Greater(slots, samples))
+        pairs = [(pixel, b.Div(weight, b.Max(counts, 1))) for pixel, weight in pairs]
     return [(b.cast(pixel, TensorProto.INT64), b.Where(is_void, 0, weight)) for pixel, weight in pairs]
