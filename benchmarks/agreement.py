@@ -34,7 +34,7 @@ def judge(case: Case) -> tuple[str, str]:
 
 
 def compare(cases: Iterable[tuple[str, Case]], folder: Path | None = None) -> str:
-    """Prints each disagreement, saves its model in `folder`, and returns the figures."""
+    """Prints each disagreement, saves it in `folder`, and returns the figures."""
     counts: Counter[str] = Counter()
     for name, case in cases:
         outcome, detail = judge(case)

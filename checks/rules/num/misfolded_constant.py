@@ -55,9 +55,9 @@ def _effect(site: Site) -> Effect | None:
         copies = 0 in shapes.entries(node.operand(1)) and not node.attribute("allowzero")
         return Effect.IMPORT if copies and has("folded-reshape-ignores-zero") else None
     if node.op in _COMPARISONS:
-        # A Cast, or a Where that is folded too, takes any type for a truth value.
+        # A Cast, an If, or a Where that is folded too, takes any type for a truth value.
         is_harmless = not output.is_output and all(
-            reader.op == "Cast" or (reader.op == "Where" and reader.outputs[0].is_static)
+            reader.op in ("Cast", "If") or (reader.op == "Where" and reader.outputs[0].is_static)
             for reader in output.consumers
         )
         return Effect.RESULT if has("folded-comparison-keeps-input-type") and not is_harmless else None

@@ -1,3 +1,4 @@
+from ....graph.dims import Dim
 from ....graph.inference import shapes
 from ...finding import Severity
 from ...forecast.held import Form
@@ -43,11 +44,17 @@ class MisreadSliceStart(NodeRule):
                 return _problem(
                     "reads before the tensor if its run-time start is negative", Effect.RESULT, "warning"
                 )
-            if misreads and (not site.sizes.at_most(0, start) or (step == -1 and start == _LARGEST)):
+            if misreads and not _is_inside(site, start, step, node.operand(0).dims[axis]):
                 return _problem(
                     "starts from the end, which TVM takes for a place outside the tensor", Effect.RESULT
                 )
         return None
+
+
+def _is_inside(site: Site, start: Dim, step: Dim | None, extent: Dim) -> bool:
+    """Going forwards, a start past the end does no harm: the result is empty."""
+    goes_back = isinstance(step, int) and step < 0
+    return site.sizes.at_most(0, start) and (not goes_back or site.sizes.bounds.at_most(start + 1, extent))
 
 
 def _problem(what: str, effect: Effect, severity: Severity | None = None) -> Problem:
