@@ -35,11 +35,13 @@ def in_process(threads: int, function: Callable[..., Any], *arguments: Any) -> A
 
 
 def fastest(run: Callable[[], Any], seconds: float) -> float:
+    # With one thread, CPU time is the same on a quiet machine, and holds up on a busy one.
+    clock = time.thread_time if os.environ["TVM_NUM_THREADS"] == "1" else time.perf_counter
     times, end = [], time.perf_counter() + seconds
     while not times or time.perf_counter() < end:
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

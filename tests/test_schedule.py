@@ -100,7 +100,8 @@ MODELS = {
     ),
     "movement": (
         "float[N,4,H,W] x, float[18,4,1,1] w, int64[S] indices",
-        """a = Conv(x, w)  b = Concat<axis = 1>(a, x)  c = Gather<axis = 2>(b, indices)
+        """a = Conv(x, w)  kept = Dropout(a)  b = Concat<axis = 1>(kept, x)
+        c = Gather<axis = 2>(b, indices)
         d = Gather<axis = 3>(c, indices)  pads = Constant<value = int64[8] {0, 1, 0, 2, 0, 0, 1, 1}>()
         fill = Constant<value = float {7}>()  y1 = Pad(d, pads, fill)
         start = Constant<value = int64[1] {17}>()  end = Constant<value = int64[1] {22}>()

@@ -62,7 +62,7 @@ class _Block:
                 return parts[source.index]
             raise Unfit
         require((name := operator_name(source)) in RULES)
-        shape = None if name == "split" else shape_of(self.program, ty)
+        shape = shape_of(self.program, ty) if isinstance(ty, relax.TensorType) else None
         value = RULES[name](Call(self.program, source, ty, self._value))
         if isinstance(value, Tensor):
             require(value.shape == shape and value.dtype == dtype_of(ty))

@@ -99,6 +99,8 @@ class Tensor:
         address = Affine.dense(order)
         if isinstance(self.term, Load) and self.term == Load(self.term.storage, address):
             return self
+        if (product := self.product) and address.stride(product.axis) != 1:
+            self.load()  # scattering each tile would be slower than transposing afterwards
         return Tensor.view(self.program, self.shape, self.program.store(self, order))
 
 

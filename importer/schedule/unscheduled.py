@@ -1,7 +1,7 @@
 """Keeps the kernels that no rule covers right on a CPU with wide vectors.
 
-LLVM 22 can vectorise a loop that reads `x[i % 4]` as if it read `x[i]`, given AVX2 or AVX-512. ONNX's own test
-of Tile comes out wrong that way. A prefetch beside the store stops LLVM from vectorising the loop.
+LLVM 22 can vectorise a loop that reads `x[i % 4]` as if it read `x[i]`, given AVX2 or AVX-512. ONNX's own
+test of Tile comes out wrong that way. A prefetch beside the store stops LLVM from vectorising the loop.
 """
 
 from typing import Any

@@ -63,10 +63,9 @@ def windows(
     return remap(tensor, (*taps, *tensor.shape[: -len(taps)], *counts), coordinates)
 
 
-def channels_last(shape: Shape) -> Extents:
-    """The order in which images are kept, so that a vector holds neighbouring channels."""
-    extents = extents_of(shape)
-    return dict(sorted(extents.items(), key=lambda item: item[0] == 1 - len(shape)))
+def channels_last(shape: Shape, axes: int = 1) -> Extents:
+    """The order for images, in which a vector holds neighbouring channels. Those may span several axes."""
+    return dict(sorted(extents_of(shape).items(), key=lambda item: 1 <= item[0] + len(shape) <= axes))
 
 
 def with_channels_last(image: Tensor) -> Tensor:

@@ -10,8 +10,7 @@ from ...graph import dims
 from ...graph.dims import Dim
 from .fusion import apply, reduce
 from .tensor import Tensor
-from .terms import extents_of
-from .views import narrow, pad, permute, reshape, windows
+from .views import channels_last, narrow, pad, permute, reshape, windows
 
 OUTPUTS, TAPS, POINTS = 4, 3, 6
 
@@ -34,7 +33,7 @@ def transform_input(image: Tensor, widths: dict[int, tuple[Dim, Dim]], length: D
     batch, channels, *others, _ = padded.shape
     patches = windows(padded, (POINTS,), (tiles,), [OUTPUTS], [1])
     patches = reshape(patches, (POINTS, batch, 1, channels, *others, tiles))
-    mixed = _mix(patches, np.linalg.inv(_powers(POINTS)), axis=2, last=(1, 2))
+    mixed = _mix(patches, np.linalg.inv(_powers(POINTS)), axis=2, channel_axes=2)
     return reshape(mixed, (batch, POINTS * channels, *others, tiles))
 
 
@@ -42,16 +41,15 @@ def transform_output(products: Tensor, length: Dim) -> Tensor:
     """(batch, point, channel, ..., tile) becomes (batch, channel, ..., x)."""
     batch, _, *others, tiles = products.shape
     by_point = permute(products, [1, 0, *range(2, products.rank)])
-    mixed = _mix(reshape(by_point, (*by_point.shape, 1)), _powers(OUTPUTS), axis=-1, last=(1,))
+    mixed = _mix(reshape(by_point, (*by_point.shape, 1)), _powers(OUTPUTS), axis=-1, channel_axes=1)
     return narrow(reshape(mixed, (batch, *others, tiles * OUTPUTS)), -1, 0, length)
 
 
-def _mix(tensor: Tensor, matrix: np.ndarray, axis: int, last: tuple[int, ...]) -> Tensor:
-    """Multiplies the first axis by a matrix, into `axis`. The result is stored with the axes `last` last."""
+def _mix(tensor: Tensor, matrix: np.ndarray, axis: int, channel_axes: int) -> Tensor:
+    """Multiplies the first axis by a matrix, into `axis`. The result is stored with channels last."""
     shape = [POINTS] + [1] * (tensor.rank - 1)
     shape[axis] = -1
     factors = Tensor.constant(tensor.program, matrix.reshape(shape).astype("float32"))
     mixed = reduce("add", apply("multiply", tensor, factors), [-tensor.rank])
     mixed = reshape(mixed, mixed.shape[1:])
-    order = sorted(extents_of(mixed.shape).items(), key=lambda item: item[0] + mixed.rank in last)
-    return mixed.stored_as(dict(order))
+    return mixed.stored_as(channels_last(mixed.shape, channel_axes))

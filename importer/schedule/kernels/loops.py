@@ -31,9 +31,25 @@ def write_loops(
     users = [destination.address, *affines(term)]
     outer, inner = coalesce(outer, users), coalesce(inner, users)
     axis, extent = next(reversed((inner if across else outer).items()), (0, 1))
+    if not inner and (pair := _transposed_pair(outer, destination, term)):
+        outer = {each: n for each, n in outer.items() if each not in pair} | {
+            each: outer[each] for each in pair
+        }
+        axis, extent = pair[0], outer[pair[0]]
     nest = _Nest(code, axis, extent, _width(code, extent, reduces=bool(inner)))
     for position, lanes in nest.tasks(outer, dims.product(inner.values())):
         _passes(nest, destination, term, inner, position, lanes)
+
+
+def _transposed_pair(extents: Extents, destination: Load, term: Term) -> list[int] | None:
+    """In a transposition, the axis for vectors and a short one to run inside it, to use whole cache lines."""
+    users = [destination.address, *(load.address for load in walk(term) if isinstance(load, Load))]
+    # An operand that is broadcast along other axes, such as a bias, stays in the cache anyway.
+    users = [user for user in users if all(map(user.stride, extents))]
+    contiguous = [axis for axis in extents if any(user.stride(axis) == 1 for user in users)]
+    pair = sorted(contiguous, key=lambda axis: max(abs(estimate(user.stride(axis))) for user in users))
+    is_short = len(pair) == 2 and isinstance(extent := extents[pair[1]], int) and extent <= GRAIN
+    return pair if is_short else None
 
 
 def _width(code: Code, extent: Dim, reduces: bool) -> int:

@@ -6,8 +6,6 @@ panel for a band of rows.
 
 from typing import Any, NamedTuple
 
-from tvm import tirx
-
 from ....graph import dims
 from ....graph.dims import Dim
 from ..machine import Machine

@@ -98,6 +98,8 @@ def _convolve(
         image = with_channels_last(image)
         image.load(plain=True)
     result = _contract(image, weights, groups, extents, strides, dilations)
+    if result.rank > image.rank:
+        result.layout = Affine.dense(channels_last(result.shape, 2))
     return reshape(result, (image.shape[0], channels, *extents))
 
 

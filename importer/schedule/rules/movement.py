@@ -29,6 +29,12 @@ def filled(call: Call) -> Tensor:
     return remap(size(call.program, int(call.name.startswith("ones")), call.dtype), call.shape, {})
 
 
+def dropout(call: Call) -> list[Tensor]:
+    """In inference, the input and a mask that keeps all of it."""
+    x = call.tensor()
+    return [x, remap(size(call.program, 1, x.dtype), x.shape, {})]
+
+
 def strided_slice(call: Call) -> Tensor:
     x, axes, starts = call.tensor(), call.integers(1), call.integers(2)
     steps = call.integers(4) if len(call.args) > 4 else [1] * len(axes)
@@ -112,6 +118,7 @@ RULES = {
         ("reshape", "expand_dims", "squeeze", "flatten"), lambda call: reshape(call.tensor(), call.shape)
     ),
     **dict.fromkeys(("zeros_like", "ones_like"), filled),
+    "nn.dropout": dropout,
     "permute_dims": permute_dims,
     "broadcast_to": broadcast_to,
     "strided_slice": strided_slice,
