@@ -49,13 +49,9 @@ def whisper(path: Path) -> None:
     from transformers import WhisperModel
 
     module = WhisperModel.from_pretrained("openai/whisper-tiny", use_cache=False)
-    feeds = {
-        "input_features": np.zeros((2, 80, 3000), "float32"),
-        "decoder_input_ids": np.ones((2, 5), "int64"),
-    }
-    export(
-        path, module, feeds, {"input_features": {0: "batch"}, "decoder_input_ids": {0: "batch", 1: "tokens"}}
-    )
+    tokens = dict.fromkeys(("decoder_input_ids", "decoder_attention_mask"), np.ones((2, 5), "int64"))
+    axes = {"input_features": {0: "batch"}} | {name: {0: "batch", 1: "tokens"} for name in tokens}
+    export(path, module, {"input_features": np.zeros((2, 80, 3000), "float32")} | tokens, axes)
 
 
 OCR, VAD = "rapidocr-onnxruntime==1.4.4", "silero-vad==6.3"

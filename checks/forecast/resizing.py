@@ -1,5 +1,7 @@
 """Transfers for the operators whose output sizes come from an input's contents."""
 
+from itertools import zip_longest
+
 from ...graph import dims
 from ...graph.dims import Dim
 from ...graph.inference import shapes
@@ -92,6 +94,10 @@ def _expand(step: Conversion) -> Held:
     step.accept(1, DATA | {Form.SHAPE})
     step.need_shape(0)
     old, form = step.shape(0), step.form(1)
+    if form in (Form.CONSTANT, Form.SHAPE) and (1, 0) in zip_longest(
+        old[::-1], step.items(1)[::-1], fillvalue=1
+    ):
+        raise Blocker(Trouble.EXPAND_TARGET, 1, sizes=(0,))
     if form == Form.CONSTANT:
         if not dims.is_static(old):
             raise Blocker(Trouble.EXPAND_TARGET, 1, sizes=old)

@@ -9,8 +9,8 @@ class UnsupportedExpandTarget(BlockerRule):
 
     ## Why it matters
     ONNX broadcasts the input and the target against each other. The importer does so only for a constant
-    target and an input of fixed shape. It stops when a constant meets a symbolic dimension, and when a
-    computed target has fewer axes than the input.
+    target and an input of fixed shape. It stops when a constant meets a symbolic dimension, when a computed target has fewer axes than the input, and
+    at a target of 0.
 
     ## Example
     ```
@@ -28,6 +28,8 @@ class UnsupportedExpandTarget(BlockerRule):
     is_shared = False
 
     def explain(self, site: Site, blocker: Blocker, value: Value) -> tuple[str, str]:
+        if blocker.sizes == (0,):
+            return "Expand cannot make an axis empty", "Slice the axis from 0 to 0 instead"
         problem = (
             "a constant target with an input of symbolic size"
             if blocker.sizes
