@@ -17,7 +17,7 @@ from .held import Blocker, Form, Held, Trouble
 from .inputs import input_shapes, parameter_name
 
 # The build infers shapes anew, so an extra axis matters only where the import acts on the rank.
-_READ_RANK = ("Concat", "Shape", "Slice")
+_FIRST_INPUT_READ_BY_RANK = {"Concat": 0, "Shape": 0, "Slice": 1}
 
 
 class Forecast:
@@ -92,7 +92,7 @@ class Forecast:
         if node.op != "If" and self.profile.operator(node.op) is None:
             return self.mend(node)
         operands = [self.held[value] for value in node.operands]
-        for index in step.given if node.op in _READ_RANK else ():
+        for index in step.given[_FIRST_INPUT_READ_BY_RANK.get(node.op, len(node.inputs)) :]:
             if step.form(index) == Form.TENSOR and has_wrong_rank(node.operand(index), step.held(index)):
                 raise Blocker(
                     Trouble.WRONG_RANK, index, Effect.RESULT if node.op == "Shape" else Effect.IMPORT

@@ -90,7 +90,9 @@ def _negate(step: Conversion) -> Held:
 def _stack_and_reduce(step: Conversion) -> Held:
     if step.all_are(Form.CONSTANT):
         return step.constant()
-    step.forecast.apply_profile(step)
+    if len(step.given) > 1:
+        step.forecast.apply_profile(step)
+    step.accept(0, DATA)
     try:
         return step.tensors()[0]
     except Blocker as blocker:

@@ -1,4 +1,4 @@
-from ....graph.dims import Dim
+from ....graph.dims import Dim, is_static
 from ....graph.inference import shapes
 from ...finding import Severity
 from ...forecast.held import Form
@@ -10,7 +10,7 @@ _LARGEST = 2**63 - 1
 
 
 class MisreadSliceStart(NodeRule):
-    """A Slice of a symbolic axis starts from the end.
+    """A Slice of a tensor of symbolic size starts from the end.
 
     ## Why it matters
     TVM 0.26 works out the length of such a slice, but reads from the start as it is written, which lies
@@ -34,11 +34,12 @@ class MisreadSliceStart(NodeRule):
         at_run_time = site.held[node.outputs[0]].lost_at is node.outputs[0]
         if site.blocker or seen.form == Form.SHAPE or seen.shape is None:
             return None
-        misreads = site.profile.has("slice-misreads-negative-start")
+        misreads = site.profile.has("slice-misreads-negative-start") and (
+            at_run_time or not is_static(seen.shape)
+        )
         for axis, start, end, step in shapes.slice_arguments(node):
-            if not at_run_time and isinstance(seen.shape[axis], int):
-                continue
-            if not at_run_time and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
+            is_symbolic = not at_run_time and not isinstance(seen.shape[axis], int)
+            if is_symbolic and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
                 return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
             if misreads and start is None:
                 return _problem(

@@ -9,8 +9,8 @@ class UnsupportedExpandTarget(BlockerRule):
 
     ## Why it matters
     ONNX broadcasts the input and the target against each other. The importer does so only for a constant
-    target and an input of fixed shape. It stops when a constant meets a symbolic dimension, when a computed target has fewer axes than the input, and
-    at a target of 0.
+    target and an input of fixed shape. It stops when a constant meets a symbolic dimension, when a computed
+    target has fewer axes than the input, and at a target of 0.
 
     ## Example
     ```

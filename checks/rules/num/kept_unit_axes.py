@@ -1,0 +1,31 @@
+from ...forecast.held import Form
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+
+class KeptUnitAxes(NodeRule):
+    """A Squeeze with an empty list of axes squeezes nothing.
+
+    ## Why it matters
+    ONNX Runtime treats an empty list like a missing one, and removes every axis of size 1. TVM removes none.
+
+    ## Example
+    ```
+    # none is an int64[0]
+    y = Squeeze (x, none)
+    ```
+
+    ## What to do
+    `--fix` reshapes instead. At the graph, name the axes or leave the input out.
+    """
+
+    code = "NUM106"
+    ops = ("Squeeze",)
+
+    def check(self, site: Site) -> Problem | None:
+        node, data = site.node, site.node.operand(0)
+        if node.argument("axes") != [] or 1 not in data.dims or site.held[data].form == Form.SHAPE:
+            return None
+        return Problem(
+            "With empty axes, TVM's Squeeze keeps those of size 1", "name the axes", Effect.RESULT, 1
+        )
