@@ -190,10 +190,13 @@ class Builder:
         return self.Unsqueeze(vector, axes=list(range(1, after + 1))) if after else vector
 
     def reshape(self, value: Value, shape: Sequence[Dim]) -> Value:
-        """Unlike a plain Reshape, takes a size of 0 literally where the opset can say so."""
-        may_be_empty = not all(self.sizes.at_most(1, size) for size in shape)
-        literal = may_be_empty and self.opset >= 14 and not dims.is_static(shape)
-        return self.Reshape(value, list(shape), allowzero=1 if literal or 0 in shape else None)
+        """Unlike a plain Reshape, takes a size of 0 literally."""
+        old = value.shape or ()
+        may_copy = any(
+            not self.sizes.at_most(1, size) and old[axis : axis + 1] != (size,)
+            for axis, size in enumerate(shape)
+        )
+        return self.Reshape(value, list(shape), allowzero=1 if may_copy or 0 in shape else None)
 
     def restore(self, value: Value, sizes: Mapping[int, Dim]) -> Value:
         """The same tensor, with some axes spelled as these sizes are wherever they are built."""

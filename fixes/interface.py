@@ -58,7 +58,7 @@ def _rename_parameters(subject: Subject) -> None:
     taken = {parameter_name(value.name, profile) for value in subject.held}
     renames = {}
     for value in (value for group in colliding_parameters(subject) for value in group[:-1]):
-        require(not value.overridable and not value.is_output, f"{value.name} is part of the interface")
+        require(not value.is_overridable and not value.is_output, f"{value.name} is part of the interface")
         renames[value.name] = _unused(f"{value.name}_", lambda name: parameter_name(name, profile) in taken)
         taken.add(parameter_name(renames[value.name], profile))
     nodes = tidy(graph.node, [name for node in graph.node for name in node.output], renames)

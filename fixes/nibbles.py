@@ -37,7 +37,7 @@ def unpack_nibbles(subject: Subject) -> None:
 
 def _is_only_widened(value: Value, packed: dict[str, Value]) -> bool:
     """A zero point must keep the type of its data, so that has to be unpacked too."""
-    return not (value.overridable or value.is_output) and all(
+    return not (value.is_overridable or value.is_output) and all(
         node.op in ("Cast", "DequantizeLinear")
         and all(other.name in packed for other in node.operands if other.dtype in _WIDENED)
         for node in value.consumers

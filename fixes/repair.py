@@ -15,6 +15,7 @@ from ..graph.inference import Scope, infer
 from ..graph.model import Model
 from ..graph.node import Graph, UnknownError
 from . import upgrade
+from .defaults import assumption_about_defaults
 from .interface import INTERFACE_FIXES
 from .rewrite import DeclinedError
 from .rewriter import Change, Pass, Rewriter
@@ -92,7 +93,8 @@ def _rounds(
     state = None
     for _ in range(_MOST_ROUNDS):
         graph, known_losses = graph or infer(model), len(lost_at)
-        state = Pass(target, Inspector(rules), unsafe, may_upgrade, _names_in(graph), lost_at)
+        assumption = assumption_about_defaults(model, graph)
+        state = Pass(target, Inspector(rules), unsafe, assumption, may_upgrade, _names_in(graph), lost_at)
         rewritten = _rewrite(model, graph, state)
         if state.changes:
             model, graph = rewritten, None
@@ -117,6 +119,9 @@ def _rewrite(model: Model, graph: Graph, state: Pass) -> Model:
     proto = protos.copy_of(model.proto)
     del proto.graph.node[:]
     proto.graph.node.extend(nodes)
+    # The nodes of an inlined function need the domains that it imported.
+    for domain in sorted(scope.opsets.keys() - protos.opsets(proto).keys()):
+        proto.opset_import.add(domain=domain, version=scope.opsets[domain])
     drop_leftovers(proto)
     return Model(proto, model.path)
 

@@ -58,6 +58,8 @@ class Pass:
     target: Target
     inspector: Inspector
     unsafe: bool
+    assumption: str | None
+    """What every rewrite in this model rests on."""
     may_upgrade: bool
     """Whether to start again in a newer opset, rather than decline, if a rewrite needs one."""
     names: set[str]
@@ -97,7 +99,7 @@ class Rewriter:
             shown = [new.outputs[0] for new in made if new.op != "Constant"]
             shown = shown or [self._value(value.name) for value in node.outputs if value.name in self.aliases]
             steps = [step_of(value, self.forecast.held) for value in shown]
-            description, safety = _describe(applied, node)
+            description, safety = _describe(applied, state.assumption)
             state.changes.append(
                 Change(node.name, node.op, description, safety, [proto], [n.proto for n in made], steps)
             )
@@ -199,7 +201,7 @@ class Rewriter:
         op = FUNCTION_BODY if FUNCTION_BODY in node.subgraphs else op
         for rule in dict.fromkeys(fault.rule for fault in faults) or self._precautions(node):
             for candidate in rewrites_for(op, rule):
-                if (candidate.assumes or _overridable(node)) and not state.unsafe:
+                if (candidate.assumes or state.assumption) and not state.unsafe:
                     state.skipped_unsafe = True
                 elif self._may_enter(candidate, op) and self._apply(candidate, site, rule):
                     return candidate
@@ -289,14 +291,7 @@ class Rewriter:
 _NESTING = ("If", "Loop", "Scan", "SequenceMap")
 
 
-def _overridable(node: Node) -> Value | None:
-    return node.outputs[0].overridable
-
-
-def _describe(applied: Rewrite, node: Node) -> tuple[str, Literal["safe", "unsafe"]]:
-    assumptions = [applied.assumes] if applied.assumes else []
-    if initializer := _overridable(node):
-        assumptions.append(f"callers do not override {initializer.name}")
-    if not assumptions:
-        return applied.description, "safe"
-    return f"{applied.description}, assuming that {' and that '.join(assumptions)}", "unsafe"
+def _describe(applied: Rewrite, about_defaults: str | None) -> tuple[str, Literal["safe", "unsafe"]]:
+    if assumptions := " and that ".join(filter(None, (applied.assumes, about_defaults))):
+        return f"{applied.description}, assuming that {assumptions}", "unsafe"
+    return applied.description, "safe"

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,9 @@ from .rewrite import DeclinedError, require
 if TYPE_CHECKING:
     from .builder import Builder
 
+
+# A size is shifted up to 0 before it becomes a symbol, and each unit of that costs a byte at run time.
+_LONGEST_SHIFT = 4096
 
 _ON_TENSORS: dict[str, Callable[[Builder], Callable[[Value, Value], Value]]] = {
     "min": lambda b: b.Min,
@@ -101,7 +103,7 @@ class Speller:
         )
         # The importer has no such operation on scalars: it runs on tensors, and the result becomes a symbol.
         lowest = 0 if b.sizes.at_most(0, size) else b.sizes.bounds.floor(size)
-        if lowest == -math.inf:
+        if lowest < -_LONGEST_SHIFT:
             return count
         carrier = b.carrier(b.Sub(count, int(lowest)) if lowest else count)
         read = b.Gather(b.Shape(carrier), 0)

@@ -28,8 +28,8 @@ class Value:
     is_static: bool = False
     """Whether the contents are the same in every run, known here or not."""
     is_initializer: bool = False
-    overridable: Value | None = field(default=None, repr=False)
-    """An initializer that callers may override, if what is known here rests on its default."""
+    is_overridable: bool = False
+    """Whether it is an initializer that callers may replace."""
     declared_shape: Shape | None = None
     """A graph input's shape, before the graph's demands have simplified it."""
     is_output: bool = False

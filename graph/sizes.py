@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -86,13 +86,14 @@ class Arithmetic:
 class Sizes(Arithmetic):
     """Learns from the nodes of a graph. Whatever it simplifies holds for every input that the graph accepts.
 
-    An input's dimension is taken to be at least 1, unless it is declared as one that may be empty.
+    An input's dimension is taken to be at least 1, unless it is among those that `may_be_empty`.
     """
 
     # A dimension that is 2**31 or more cannot be told from the "to the end" that exporters write.
     LARGEST = 2**31 - 2
 
-    def __init__(self) -> None:
+    def __init__(self, may_be_empty: Collection[str] = ()) -> None:
+        self._may_be_empty, self._scope = may_be_empty, ""
         self.bounds = Bounds()
         self.lessons = 0
         """Grows with each new fact; shapes inferred before it may then be simpler."""
@@ -107,11 +108,11 @@ class Sizes(Arithmetic):
         """What ordinary inputs satisfy: sizes that are broadcast together count as equal here."""
         return list(self._constraints)
 
-    def declare(self, name: str, may_be_empty: bool) -> Dim:
+    def declare(self, name: str) -> Dim:
         """The size of an axis of a graph input."""
         if name not in self._free:
             self._free.add(name)
-            self.bounds.lowest[name] = 0 if may_be_empty else 1
+            self.bounds.lowest[name] = 0 if name in self._may_be_empty else 1
             self.fresh(name)
         return dims.symbol(name)
 
@@ -119,6 +120,7 @@ class Sizes(Arithmetic):
         return name in self._free
 
     def fresh(self, name: str) -> Dim:
+        name = self._scope + name
         self._ages.setdefault(name, len(self._ages))
         return self.simplify(dims.symbol(name))
 
@@ -130,6 +132,15 @@ class Sizes(Arithmetic):
             yield
         finally:
             self._learning = before
+
+    @contextmanager
+    def inside(self, subgraph: str) -> Iterator[None]:
+        """Subgraphs may reuse each other's names, but must not share the symbols named after them."""
+        before, self._scope = self._scope, f"{self._scope}{subgraph}/"
+        try:
+            yield
+        finally:
+            self._scope = before
 
     def simplify(self, dim: Dim) -> Dim:
         def replace(atom: Atom) -> Dim:
@@ -153,9 +164,8 @@ class Sizes(Arithmetic):
         return dims.rebuild(dim, replace)
 
     def at_most(self, a: Dim, b: Dim) -> bool:
-        return (isinstance(b, int) and b >= self.LARGEST and not isinstance(a, int)) or self.bounds.at_most(
-            a, b
-        )
+        is_huge = isinstance(b, int) and b >= (self.LARGEST if dims.as_atom(a) else 2**62)
+        return (is_huge and not isinstance(a, int)) or self.bounds.at_most(a, b)
 
     def equal(self, a: Dim, b: Dim) -> bool:
         """Whether `a == b` is certain."""

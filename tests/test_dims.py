@@ -6,7 +6,6 @@ import pytest
 from equivalence import parse, quick
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
 from onnxlint.graph import dims
 from onnxlint.graph.inference import infer
 from onnxlint.graph.model import Model
@@ -42,7 +41,7 @@ def symbolic(tree):
 def positive_sizes():
     sizes = Sizes()
     for name in "ab":
-        sizes.declare(name, may_be_empty=False)
+        sizes.declare(name)
     return sizes
 
 
@@ -64,8 +63,8 @@ def test_a_proved_inequality_holds_at_every_size(left, right):
 
 def test_equal_sizes_are_written_alike():
     assert (A // 2) // 2 == A // 4
-    assert (A - 1) // 2 + 1 == dims.ceil_divide(A, 2)
-    assert A + (4 - A % 4) % 4 == 4 * dims.ceil_divide(A, 4)
+    assert dims.ceil_divide(A, 2) == (A - 1) // 2 + 1
+    assert 4 * dims.ceil_divide(A, 4) == A + (4 - A % 4) % 4
     assert dims.exact_quotient((A + B) * A * 8, (A + B) * 2) == 4 * A
 
 

@@ -91,6 +91,6 @@ def _stepper(b: Builder, body: onnx.GraphProto) -> Callable[[Sequence[Value]], l
 
 
 def _known(value: Value) -> int:
-    if value.constant is None or value.overridable:
+    if value.constant is None:
         raise DeclinedError(f"{value.name} is known only at run time")
     return int(value.constant.item())

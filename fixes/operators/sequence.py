@@ -62,7 +62,6 @@ def slice_leading_chunks(b: Builder, site: Site) -> Results:
     require(not sequence.is_output and all(r.op == "SequenceAt" for r in readers), "all chunks are needed")
     places = [position(reader, 0) for reader in readers]
     require(min(places) >= 0 and max(places) < LONGEST_SEQUENCE, "the chunks are counted from the back")
-    require(not any(reader.operand(1).overridable for reader in readers), "callers may choose other chunks")
     require(not split or split.rank == 0, "the chunks differ in length")
     length = (split.items or [b.size_of(split)])[0] if split else 1
     parts = [b.Slice(data, [i * length], [(i + 1) * length], [axis]) for i in range(max(places) + 1)]

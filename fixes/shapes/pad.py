@@ -33,12 +33,18 @@ def pad_by_indexing(b: Builder, site: Site) -> Results:
         else:
             length = data.dims[axis] + before + after
         places = b.Sub(b.arange(length), ahead)
-        # A negative amount crops the input before the other end is filled from it.
-        first, last = b.Max(b.Neg(ahead), 0), b.Add(b.Sub(extent, 1), b.Min(behind, 0))
-        indices = _source_indices(b, mode, places, first, last, extent)
-        data = b.Gather(data, indices, axis=axis)
         if mode == "constant":
-            data = b.Where(b.along(b.Equal(indices, places), axis, len(data.dims)), data, fill)
+            # Every place outside the input reads one more element, so the input itself may be empty.
+            is_inside = b.And(b.GreaterOrEqual(places, 0), b.Less(places, extent))
+            data, indices = (
+                b.Concat(data, _block(b, fill, data, axis, 1), axis=axis),
+                b.Where(is_inside, places, extent),
+            )
+        else:
+            # A negative amount crops the input before the other end is filled from it.
+            first, last = b.Max(b.Neg(ahead), 0), b.Add(b.Sub(extent, 1), b.Min(behind, 0))
+            indices = _source_indices(b, mode, places, first, last)
+        data = b.Gather(data, indices, axis=axis)
     return data
 
 
@@ -50,9 +56,7 @@ def _amount(b: Builder, pads: Value, index: int, known: Any) -> Value:
     return b.Gather(b.tensor(pads), index) if known is None else b.tensor(b.number(known))
 
 
-def _source_indices(b: Builder, mode: str, places: Value, first: Value, last: Value, extent: Value) -> Value:
-    if mode == "constant":
-        return b.Min(b.Max(places, 0), b.Sub(extent, 1))
+def _source_indices(b: Builder, mode: str, places: Value, first: Value, last: Value) -> Value:
     if mode == "edge":
         return b.Min(b.Max(places, first), last)
     span, offsets = b.Sub(last, first), b.Sub(places, first)

@@ -18,7 +18,7 @@ from .. import dims
 from ..dims import Dim, Expression
 from ..node import Node, Value
 from ..sizes import Sizes, UnknownError
-from .shapes import reduced_axes, slice_arguments, whole
+from .shapes import TO_THE_END, reduced_axes, slice_arguments, whole
 
 MOST_ELEMENTS = 64
 
@@ -160,7 +160,10 @@ def _slice(node: Node, sizes: Sizes) -> Any:
         if not all(isinstance(bound, int) for bound in (start, end, step)):
             raise UnknownError("the bounds are not constant")
         # Going backwards, ONNX clamps a start before the beginning to 0, where Python gives nothing.
-        data = data[(slice(None),) * axis + (slice(max(start, -data.shape[axis]), end, step),)]
+        data = data[
+            (slice(None),) * axis
+            + (slice(max(start, -data.shape[axis]), None if end in TO_THE_END else end, step),)
+        ]
     return data
 
 
@@ -182,7 +185,9 @@ def _cast(node: Node, sizes: Sizes) -> Any:
         return _each(lambda a: True if _always_less(0, a, sizes) else None, _known(source))
     if to.kind == "i" and source.numpy_dtype.kind == "f":
         return _rounded(source, lambda a, b: _truncate(a, b, sizes))
-    return _known(source)
+    return np.frompyfunc(
+        lambda item: np.array(item).astype(to).item() if isinstance(item, int) else item, 1, 1
+    )(_known(source))
 
 
 @rule("Floor Ceil")
@@ -200,7 +205,7 @@ def _rounded(value: Value, divide: Callable[[Dim, Dim], Dim | None]) -> Any:
 
         def scale(dim: Any, number: float) -> Dim | None:
             ratio = Fraction(number) if made_by.op == "Mul" else 1 / Fraction(number)
-            exact = max(ratio.numerator, ratio.denominator) <= 4096 and number > 0
+            exact = max(ratio.numerator, ratio.denominator) <= 64 and number > 0
             return (
                 divide(dim * ratio.numerator, ratio.denominator) if exact and whole(dim) is not None else None
             )

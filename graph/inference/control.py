@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import onnx
 
 from ..dims import Dim
@@ -28,16 +29,16 @@ def trip_count(node: Node) -> Dim | None:
         scanned = node.operand(len(node.inputs) - node.attribute("num_scan_inputs"))
         return scanned.dims[node.attribute("scan_input_axes", [0])[0]]
     limit, condition, body = node.input(0), node.input(1), node.subgraphs["body"]
-    goes_on = condition is None or all(
-        v.constant is not None and v.constant.all() for v in (condition, body.outputs[0])
-    )
+    flags = (value.constant for value in (condition, body.outputs[0]) if value)
+    goes_on = all(flag is not None and flag.all() for flag in flags)
     return limit.items[0] if goes_on and limit and limit.items else None
 
 
 def _if(node: Node, scope: Scope) -> None:
     taken = known_branch(node)
     for name in ("then_branch", "else_branch"):
-        with contextlib.nullcontext() if name == taken else scope.sizes.without_learning():
+        binds = contextlib.nullcontext() if name == taken else scope.sizes.without_learning()
+        with binds, scope.sizes.inside(f"{node.name}/{name}"):
             node.subgraphs[name] = scope.child().add_graph(node.attributes[name], [])
     branches = [node.subgraphs[taken]] if taken else list(node.subgraphs.values())
     for output, *results in zip(node.outputs, *(branch.outputs for branch in branches), strict=True):
@@ -49,7 +50,7 @@ def _if(node: Node, scope: Scope) -> None:
 
 def _loop(node: Node, scope: Scope) -> None:
     condition = node.input(1)
-    steady = condition.contents if condition else None
+    steady = condition.contents if condition else np.array(True)
     counters = [Value("", onnx.TensorProto.INT64, ()), Value("", onnx.TensorProto.BOOL, (), steady)]
     carried = [value for value in node.inputs[2:] if value]
     body = _iterate(node, scope, counters, carried, [], first_result=1)
@@ -80,14 +81,20 @@ def _iterate(
             Value(formal.name, like.dtype, like.shape, like.contents, is_tensor=like.is_tensor)
             for formal, like in zip(proto.input, (*before, *states, *after), strict=True)
         ]
-        with scope.sizes.without_learning():
+        with scope.sizes.without_learning(), scope.sizes.inside(node.name):
             body = node.subgraphs["body"] = scope.child().add_graph(proto, inputs)
         assumed = [state.shape for state in states]
         for state, result in zip(states, body.outputs[first_result:], strict=False):
             shape, state.shape = _common_shape([state, result]), None
-            scope.complete(state, shape)
+            with scope.sizes.inside("during"):
+                scope.complete(state, shape)
         if assumed == [state.shape for state in states]:
-            return body
+            break
+    # A size that changes has one symbol while the body runs, and another for what it ends as.
+    for state, value in zip(states, carried, strict=True):
+        shape, state.shape = _common_shape([state, value]), None
+        scope.complete(state, shape)
+    return body
 
 
 def _stack_results(node: Node, scope: Scope, results: Sequence[Value]) -> None:

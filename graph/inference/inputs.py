@@ -37,14 +37,13 @@ def declare_inputs(graph: onnx.GraphProto, stored: set[str], sizes: Sizes) -> li
         value.name: [dimension_name(value, axis) for axis in range(len(value.type.tensor_type.shape.dim))]
         for value in inputs
     }
-    caches = _cache_axes(graph, names)
     plain = [name for axes in names.values() for name in axes if name and name.isidentifier()]
-    known = {name: sizes.declare(name, name in caches) for name in plain}
+    known = {name: sizes.declare(name) for name in plain}
 
     def size(name: str | None, fixed: int) -> Dim:
         if name is None:
             return fixed
-        return sizes.declare(name, name in caches) if (dim := _formula(name, known)) is None else dim
+        return sizes.declare(name) if (dim := _formula(name, known)) is None else dim
 
     values = []
     for proto in inputs:
@@ -58,18 +57,6 @@ def declare_inputs(graph: onnx.GraphProto, stored: set[str], sizes: Sizes) -> li
             )
             value.shape = tuple(map(sizes.simplify, value.declared_shape))
     return values
-
-
-def _cache_axes(graph: onnx.GraphProto, names: Mapping[str, list[str | None]]) -> set[str | None]:
-    """The axes along which an input is extended, as a key-value cache is: those start out empty."""
-    return {
-        axes[attribute.i]
-        for node in graph.node
-        if node.op_type == "Concat" and len(set(node.input)) > 1
-        for attribute in node.attribute
-        for axes in map(names.get, node.input[:1])
-        if axes and -len(axes) <= attribute.i < len(axes)
-    }
 
 
 def _formula(name: str, known: Mapping[str, Dim]) -> Dim | None:
@@ -86,6 +73,7 @@ def _formula(name: str, known: Mapping[str, Dim]) -> Dim | None:
         raise KeyError(tree)
 
     try:
-        return evaluate(ast.parse(name.strip(), mode="eval").body) if len(name) <= _LONGEST_FORMULA else None
+        size = evaluate(ast.parse(name.strip(), mode="eval").body) if len(name) <= _LONGEST_FORMULA else None
     except (SyntaxError, ValueError, KeyError, ArithmeticError):
         return None
+    return None if isinstance(size, int) else size

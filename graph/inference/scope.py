@@ -17,6 +17,7 @@ from ..model import Model
 from ..node import FUNCTION_BODY, Graph, Node, Value, decode_attribute
 from ..sizes import Sizes, UnknownError
 from . import contents, control, sequences, shapes
+from .caches import cache_lengths
 from .fallback import infer_by_library
 from .inputs import declare_inputs
 from .types import output_type
@@ -48,12 +49,14 @@ _MOST_PASSES = 3
 
 def infer(model: Model) -> Graph:
     """What a late node demands can simplify an early one, so the walk repeats while it learns."""
-    sizes = Sizes()
+    graph, lessons = _walk(model, Sizes()), 0
+    if caches := cache_lengths(graph):
+        graph = _walk(model, Sizes(may_be_empty=caches))
     for _ in range(_MOST_PASSES - 1):
-        lessons, graph = sizes.lessons, _walk(model, sizes)
-        if sizes.lessons == lessons:
-            return graph
-    return _walk(model, sizes)
+        if graph.sizes.lessons > lessons:
+            lessons = graph.sizes.lessons
+            graph = _walk(model, graph.sizes)
+    return graph
 
 
 def _walk(model: Model, sizes: Sizes) -> Graph:
@@ -67,8 +70,10 @@ class Scope:
     def __init__(self, model: Model, sizes: Sizes, parent: Scope | None = None) -> None:
         self.model, self.sizes = model, sizes
         self.values: MutableMapping[str, Value] = ChainMap({}, parent.values) if parent else {}
-        self.opsets = protos.opsets(model.proto)
-        self.functions = {(f.domain, f.name, f.overload): f for f in model.proto.functions}
+        self.opsets = dict(parent.opsets) if parent else _all_opsets(model.proto)
+        self.functions = (
+            parent.functions if parent else {(f.domain, f.name, f.overload): f for f in model.proto.functions}
+        )
 
     def child(self) -> Scope:
         return Scope(self.model, self.sizes, self)
@@ -95,7 +100,7 @@ class Scope:
             )
         for value in initializers:
             value.is_initializer = True
-            value.overridable = value if value.name in listed else None
+            value.is_overridable = value.name in listed
         self.values.update((value.name, value) for value in (*inputs, *initializers))
         return initializers
 
@@ -117,10 +122,8 @@ class Scope:
         with _NO_ANSWER_IS_FINE:
             self._infer(node)
         is_static = all(v.is_static for v in operands) and node.op not in _RANDOM and not node.subgraphs
-        overridable = next((v.overridable for v in operands if v.overridable and _may_shape(v, node)), None)
         for value in node.outputs:
             value.is_static = is_static or value.constant is not None
-            value.overridable = overridable
             self.values[value.name] = value
         return node
 
@@ -176,15 +179,7 @@ class Scope:
     def _sequence(self, node: Node) -> None:
         output = node.outputs[0]
         output.is_tensor = node.op not in sequences.MAKE_SEQUENCES
-        output.dtype = {
-            "SequenceLength": onnx.TensorProto.INT64,
-            "OptionalHasElement": onnx.TensorProto.BOOL,
-        }.get(
-            node.op,
-            node.operands[-1 if node.op == "SequenceConstruct" else 0].dtype
-            if node.operands
-            else node.attribute("dtype", 1),
-        )
+        output.dtype = sequences.element_type(node)
         result = sequences.RULES[node.op](node, self.sizes)
         if isinstance(result, list):
             output.elements = result
@@ -226,20 +221,13 @@ class Scope:
         return value
 
 
+def _all_opsets(model: onnx.ModelProto) -> dict[str, int]:
+    """A function may use a domain that the model does not import."""
+    owners = (*model.functions, model)
+    return {domain: version for owner in owners for domain, version in protos.opsets(owner).items()}
+
+
 def adopt(value: Value, source: Value) -> None:
     """Gives `value` all that is known of `source`, which it equals."""
     value.dtype, value.shape, value.contents = source.dtype, source.shape, source.contents
     value.elements, value.is_tensor, value.read = source.elements, source.is_tensor, source.read
-
-
-def _may_shape(value: Value, node: Node) -> bool:
-    """Whether overriding the initializer behind `value` could change what is inferred for `node`."""
-    is_weight = value.overridable is value and value.dtype not in (
-        onnx.TensorProto.INT64,
-        onnx.TensorProto.INT32,
-    )
-    return (
-        not is_weight
-        or node.op in ("Resize", "Upsample", "Range", "If")
-        or node.outputs[0].contents is not None
-    )

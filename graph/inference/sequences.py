@@ -21,6 +21,12 @@ def elements(value: Value) -> list[Value]:
     return value.elements
 
 
+def element_type(node: Node) -> int:
+    if node.op in ("SequenceLength", "OptionalHasElement"):
+        return onnx.TensorProto.INT64 if node.op == "SequenceLength" else onnx.TensorProto.BOOL
+    return node.operands[0].dtype if node.operands else node.attribute("dtype", onnx.TensorProto.FLOAT)
+
+
 def position(node: Node, default: int) -> int:
     given = node.argument("position")
     if given and not isinstance(given[0], int):

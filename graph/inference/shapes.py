@@ -19,6 +19,9 @@ ShapeRule: TypeAlias = Callable[[Node, Arithmetic], Sequence[PartialShape]]
 
 RULES: dict[str, ShapeRule] = {}
 
+TO_THE_END = (2**31 - 1, 2**63 - 1)
+"""ONNX Runtime takes these to mean the end in either direction, where the spec would give nothing."""
+
 UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cast CastLike Ceil Celu Clip Cos Cosh CumSum
 DequantizeLinear Elu Erf Exp Floor Gelu GroupNormalization HardSigmoid HardSwish Hardmax Identity
 InstanceNormalization IsInf IsNaN LRN LeakyRelu Log LogSoftmax LpNormalization Mish Neg Not PRelu
@@ -173,7 +176,9 @@ def _reshape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
     for axis, dim in enumerate(wanted):
         if dim == 0 and not node.attribute("allowzero"):
             dim = None if old is None else old[axis]
-        elif dim == -1 or (isinstance(sizes, Sizes) and dim is not None and not _is_literal(dim, sizes)):
+        elif dim == -1 or (
+            isinstance(sizes, Sizes) and dim is not None and not _is_literal(node, axis, dim, sizes)
+        ):
             dim = None
         shape.append(dim)
     known = [dim for dim in shape if dim is not None]
@@ -184,9 +189,11 @@ def _reshape(node: Node, sizes: Arithmetic) -> list[PartialShape]:
     return [shape]
 
 
-def _is_literal(dim: Dim, sizes: Sizes) -> bool:
-    """Whether an entry of a Reshape's target can never be the -1 that stands for "the rest"."""
-    return sizes.at_most(0, dim)
+def _is_literal(node: Node, axis: int, dim: Dim, sizes: Sizes) -> bool:
+    """Whether an entry of a Reshape's target is never the -1 for "the rest", nor the 0 for "as before"."""
+    old = node.operand(0).shape or ()
+    takes_zero = node.attribute("allowzero") or axis >= len(old) or dim in old
+    return sizes.at_most(0 if takes_zero else 1, dim)
 
 
 def _keep_volume(old: Shape, new: Shape, sizes: Arithmetic) -> None:
@@ -198,7 +205,9 @@ def _keep_volume(old: Shape, new: Shape, sizes: Arithmetic) -> None:
             right.append(dim)
     before, after = product(left), product(right)
     if before != after and isinstance(sizes, Sizes):
-        sizes.equate(*sizes.cancel(before, after))
+        # Nothing follows from the other sizes of a tensor that may be empty.
+        is_filled = all(sizes.at_most(1, dim) for dim in left)
+        sizes.equate(*(sizes.cancel(before, after) if is_filled else (before, after)))
 
 
 @rule("Flatten")
@@ -214,7 +223,7 @@ def _squeeze(node: Node, sizes: Arithmetic) -> list[PartialShape]:
         return [[None] * (len(shape) - len(entries(given)))]
     if not (axes := axes_of(node, len(shape))):
         if not all(dim == 1 or sizes.at_most(2, dim) or sizes.at_most(dim, 0) for dim in shape):
-            raise UnknownError("the rank depends on the sizes")
+            return []  # The rank depends on the sizes.
         return [[dim for dim in shape if dim != 1]]
     for axis in axes:
         sizes.equate(shape[axis], 1)
@@ -300,7 +309,7 @@ def slice_span(start: Any, end: Any, step: Any, extent: Dim, sizes: Arithmetic) 
         return sizes.minimum(index, high)
 
     first = clamped(start, 0, extent if step > 0 else extent - 1)
-    stop = clamped(end, 0, extent) if step > 0 else clamped(end, -1, extent - 1)
+    stop = clamped(end, 0, extent) if step > 0 else -1 if end in TO_THE_END else clamped(end, -1, extent - 1)
     if first is None or stop is None:
         return None
     return first, ceil_divide(sizes.maximum(stop - first if step > 0 else first - stop, 0), abs(step))

@@ -41,6 +41,10 @@ class MisreadSliceStart(NodeRule):
             is_symbolic = not at_run_time and not isinstance(seen.shape[axis], int)
             if is_symbolic and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
                 return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
+            if isinstance(step, int) and step < 0 and end in shapes.TO_THE_END:
+                return _problem(
+                    "runs backwards to the largest end, which TVM takes for no step at all", Effect.RESULT
+                )
             if misreads and start is None:
                 return _problem(
                     "reads before the tensor if its run-time start is negative", Effect.RESULT, "warning"

@@ -26,7 +26,7 @@ class OverridableInitializer(ModelRule):
         frozen = [
             v
             for v in subject.graph.initializers
-            if v.overridable and v.is_used and subject.held[v].form == Form.CONSTANT
+            if v.is_overridable and v.is_used and subject.held[v].form == Form.CONSTANT
         ]
         if frozen:
             yield Problem(
