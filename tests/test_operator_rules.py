@@ -28,13 +28,15 @@ def test_a_zero_that_the_writer_left_out():
     assert judged(case) == (["empty-attribute"], "import")
 
 
-def test_a_sparse_initializer():
-    case = parse_case(HEADER + "g (float[2] x) => (float[2] y) <float[2] w = {0, 1}> { y = Add (x, w) }")
+def test_a_sparse_constant():
+    case = parse_case(
+        HEADER + "g (float[2] x) => (float[2] y) { w = Constant <value = float[2] {0, 1}> () y = Add (x, w) }"
+    )
     assert judged(case) == ([], "ok")
     values, places = (
         numpy_helper.from_array(np.ones(1, np.float32), "w"),
         numpy_helper.from_array(np.array([1])),
     )
-    del case.model.graph.initializer[:]
-    case.model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2]))
+    sparse = helper.make_attribute("sparse_value", helper.make_sparse_tensor(values, places, [2]))
+    case.model.graph.node[0].attribute[0].CopyFrom(sparse)
     assert judged(case) == (["unloadable-value"], "import")

@@ -83,6 +83,7 @@ defects:
   range-invents-its-length: ok
   reduce-noop-skips-elementwise-part: values
   relu-drops-nan: values
+  reshape-ignores-allowzero: import
   resize-divides-by-one-pixel: build
   resize-floor-needs-static-size: build
   resize-ignores-antialias: values
@@ -207,7 +208,8 @@ operators:
   Dropout:
     outputs: {mask: dtype}
     accepts: {ratio: [constant, parameter, tensor, scalar]}
-  DynamicQuantizeLinear: {}
+  DynamicQuantizeLinear:
+    ranks: {0: import}
   Einsum:
     shaped: [Inputs]
   Elu:
@@ -474,8 +476,8 @@ operators:
   Tile:
     shaped: [input, repeats]
   TopK:
-    opsets: {10: shape}
     dtypes: {X: {run: [int16, uint16, uint32, uint64]}}
+    opsets: {10: shape}
     attributes: {sorted: {any: import}}
     accepts: {K: [constant, parameter]}
   Transpose: {}

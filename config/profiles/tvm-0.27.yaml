@@ -83,6 +83,7 @@ defects:
   range-invents-its-length: build
   reduce-noop-skips-elementwise-part: values
   relu-drops-nan: values
+  reshape-ignores-allowzero: ok
   resize-divides-by-one-pixel: build
   resize-floor-needs-static-size: build
   resize-ignores-antialias: values
@@ -471,8 +472,8 @@ operators:
   Tile:
     shaped: [input, repeats]
   TopK:
-    opsets: {10: shape}
     dtypes: {X: {run: [int16, uint16, uint32, uint64]}}
+    opsets: {10: shape}
     attributes: {sorted: {any: import}}
     accepts: {K: [constant, parameter]}
   Transpose: {}

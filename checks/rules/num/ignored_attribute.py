@@ -1,5 +1,6 @@
 from ....config.profile import WRONG_RESULTS, Operator
-from ...converter import ConverterRule, attribute_fault
+from ....graph.node import Node
+from ...converter import ConverterRule, attribute_fault, defect
 from ...rule import Effect, Problem
 from ...site import Site
 
@@ -30,4 +31,14 @@ class IgnoredAttribute(ConverterRule):
         if found := attribute_fault(site, operator, WRONG_RESULTS):
             message = f"TVM gives a wrong result for {site.node.op} with {found[0]}"
             return Problem(message, "express the same without that attribute", Effect.RESULT)
+        if site.node.op == "Reshape" and site.node.attribute("allowzero") and _sets_a_size_to_zero(site.node):
+            message = "TVM ignores allowzero on Reshape, and copies a size where the shape has 0"
+            return defect(site, "reshape-ignores-allowzero", message, "write -1 in place of the 0", 1)
         return None
+
+
+def _sets_a_size_to_zero(node: Node) -> bool:
+    old = node.operand(0).dims
+    return any(
+        size == 0 and old[axis : axis + 1] != (0,) for axis, size in enumerate(node.argument("shape") or ())
+    )

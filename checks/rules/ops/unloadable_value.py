@@ -12,8 +12,8 @@ class UnloadableValue(ModelRule):
     ## Why it matters
 
     The importer knows only dense tensors of the types that TVM has. It cannot load strings, complex
-    numbers, integers of fewer than 8 bits or sparse tensors, and it gives a sequence or an optional input
-    no type at all.
+    numbers, integers of fewer than 8 bits or a sparse `Constant`, and it gives a sequence or an optional
+    input no type at all.
 
     ## Example
 
@@ -31,10 +31,9 @@ class UnloadableValue(ModelRule):
 
     def check(self, subject: Subject) -> Iterator[Problem]:
         yield from self._inputs(subject)
-        graph, proto = subject.graph, subject.model.proto.graph
-        sparse = {tensor.values.name for tensor in proto.sparse_initializer}
+        graph = subject.graph
         constants = [node for node in graph.walk() if node.op == "Constant"]
-        sparse |= {node.outputs[0].name for node in constants if "sparse_value" in node.attributes}
+        sparse = {node.outputs[0].name for node in constants if "sparse_value" in node.attributes}
         kinds: dict[str, list[Value]] = {}
         for value in (*graph.initializers, *(node.outputs[0] for node in constants)):
             kinds.setdefault("sparse" if value.name in sparse else dtype_name(value.dtype), []).append(value)
