@@ -22,8 +22,7 @@ class ConverterRule(NodeRule):
     """Looks only at nodes that reach a converter written for them."""
 
     def check(self, site: Site) -> Problem | None:
-        operator = site.profile.operator(site.node.op)
-        return self.find(site, operator) if operator and site.node.domain in operator.domains else None
+        return site.operator and self.find(site, site.operator)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         raise NotImplementedError

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..config.profile import Profile
+from ..config.profile import Operator, Profile
 from ..graph.model import Model
 from ..graph.node import Graph, Node, Value
 from ..graph.sizes import Sizes
@@ -31,6 +31,12 @@ class Site:
     """For the node's inputs and outputs, and every value before them."""
     blocker: Blocker | None = None
     """Why the forms of its inputs stop the node, if they do."""
+    operator: Operator | None = field(init=False)
+    """The profile's facts about the node's converter, if it reaches one that was written for it."""
+
+    def __post_init__(self) -> None:
+        operator = self.target.profile.operator(self.node.op)
+        self.operator = operator if operator and self.node.domain in operator.domains else None
 
     @property
     def profile(self) -> Profile:

@@ -1,7 +1,7 @@
 """The axes that an operator adds up, or otherwise reduces."""
 
 from ..graph.dims import Shape
-from ..graph.inference.shapes import reduced_axes
+from ..graph.inference.arguments import reduced_axes
 from ..graph.node import Node
 
 

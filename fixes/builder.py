@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from ..checks.forecast.held import Form, Held
 from ..graph import dims
 from ..graph.dims import Dim, Expression
-from ..graph.inference import shapes
+from ..graph.inference import arguments
 from ..graph.node import Node, Value, find_schema, input_names
 from .rewrite import DeclinedError, require
 from .spelling import Speller
@@ -149,7 +149,7 @@ class Builder:
         """The elements of an integer vector, none of them negative, as sizes."""
         return [
             self.size_of(self.Gather(self.tensor(vector), index)) if item is None else item
-            for index, item in enumerate(shapes.entries(vector))
+            for index, item in enumerate(arguments.entries(vector))
         ]
 
     def arange(self, count: Dim, dtype: int = TensorProto.INT64) -> Value:

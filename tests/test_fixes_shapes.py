@@ -7,7 +7,6 @@ from equivalence import assert_same_after_fix, parse, quick
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from onnx import helper, numpy_helper
-
 from onnxlint.checks.analysis import analyse
 from onnxlint.checks.registry import all_rules
 from onnxlint.checks.site import Target

@@ -3,7 +3,7 @@
 from onnx import TensorProto
 
 from ...graph import dims
-from ...graph.inference import shapes
+from ...graph.inference import arguments
 from ..rule import Effect
 from .conversion import DATA, Conversion, transfer
 from .held import Blocker, Form, Held, Trouble
@@ -82,7 +82,7 @@ def _squeeze(step: Conversion) -> Held:
     if step.form(1) not in (None, Form.CONSTANT):
         return step.all_invented()
     shape = step.shape(0)
-    axes = shapes.axes_of(step.node, len(shape))
+    axes = arguments.axes_of(step.node, len(shape))
     symbolic = tuple(shape[axis] for axis in axes or range(len(shape)) if not isinstance(shape[axis], int))
     if symbolic and axes is None:
         raise Blocker(Trouble.SYMBOLIC_AXIS, 0, Effect.BUILD, sizes=symbolic)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...graph import dims
 from ...graph.dims import Dim, Shape
-from ...graph.inference import shapes
+from ...graph.inference import arguments, shapes
 from ...graph.inference.fallback import infer_by_library
 from ...graph.inference.scope import NO_ANSWER
 from ...graph.node import Node, Value
@@ -84,7 +84,7 @@ class Conversion:
 
     def items(self, index: int) -> list[Dim]:
         """The contents of a constant, a shape or a scalar, in TVM's terms."""
-        return shapes.entries(self._shadow_of(self.node.operand(index)))
+        return arguments.entries(self._shadow_of(self.node.operand(index)))
 
     def constant(self) -> Held:
         return Held(Form.CONSTANT, self.output.shape)

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from ...graph import dims
 from ...graph.dims import Dim
-from ...graph.inference import shapes
+from ...graph.inference import arguments
 from ..rule import Effect
 from .conversion import DATA, Conversion, transfer
 from .held import Blocker, Form, Held, Trouble
@@ -54,7 +54,7 @@ def _slice(step: Conversion) -> Held:
                 step.accept(index, _READABLE)
             else:
                 step.accept(0, DATA)
-        ((_, start, end, stride),) = shapes.slice_arguments(step.node)
+        ((_, start, end, stride),) = arguments.slice_arguments(step.node)
         items = step.items(0)[start:end:stride]
         return step.constant() if dims.is_static(items) else step.as_shape(items)
     if any(step.form(index) == Form.TENSOR for index in bounds):
@@ -75,7 +75,7 @@ def _slice(step: Conversion) -> Held:
 
 
 def _slice_bounds(step: Conversion) -> list[tuple[int, Dim, Dim, Dim]]:
-    spans = shapes.slice_arguments(step.node)
+    spans = arguments.slice_arguments(step.node)
     if len(step.node.inputs) == 1:
         return spans
     strides = step.items(4) if step.node.input(4) else [1] * len(spans)
@@ -109,7 +109,7 @@ def _expand(step: Conversion) -> Held:
     if form != Form.SHAPE:
         # A run-time target is taken as it is, so a 1 in it cuts the input down.
         true_sizes = zip(
-            step.node.operand(0).dims[::-1], shapes.entries(step.node.operand(1))[::-1], strict=False
+            step.node.operand(0).dims[::-1], arguments.entries(step.node.operand(1))[::-1], strict=False
         )
         if any(size == 1 != dim for dim, size in true_sizes):
             step.accept(1, {Form.CONSTANT, Form.SHAPE}, Effect.RESULT)
@@ -175,6 +175,6 @@ def _resize(step: Conversion) -> Held:
         return step.tensor((*old[:2], *new[2:]))
     scaled = [
         new[axis] if isinstance(dim, int) else dims.disguise(new[axis], f"int({scale}*{dim})")
-        for axis, (dim, scale) in enumerate(zip(old, shapes.resize_scales(step.node), strict=True))
+        for axis, (dim, scale) in enumerate(zip(old, arguments.resize_scales(step.node), strict=True))
     ]
     return step.tensor((*old[:2], *scaled[2:]))

@@ -3,7 +3,8 @@
 from onnx import TensorProto
 
 from ...checks.site import Site
-from ...graph.inference.shapes import REDUCTIONS, entries
+from ...graph.inference.arguments import entries
+from ...graph.inference.shapes import REDUCTIONS
 from ...graph.node import Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite

@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from ...checks.rules.num.misrounded_resize import TIE
 from ...checks.site import Site
-from ...graph.inference.shapes import axes_of, entries, resize_scales
+from ...graph.inference.arguments import axes_of, entries, resize_scales
 from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite

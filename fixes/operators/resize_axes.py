@@ -12,7 +12,8 @@ from onnx import TensorProto
 
 from ...graph import dims
 from ...graph.dims import Dim, Shape
-from ...graph.inference.shapes import axes_of, resize_scales, scaled
+from ...graph.inference.arguments import axes_of, resize_scales
+from ...graph.inference.shapes import scaled
 from ...graph.node import Node, Value
 from ..builder import Builder
 

@@ -7,7 +7,7 @@ from ...checks.forecast.held import Form
 from ...checks.site import Site
 from ...graph import dims
 from ...graph.dims import Dim
-from ...graph.inference.shapes import entries
+from ...graph.inference.arguments import entries
 from ..builder import Builder
 from ..rewrite import Results, rewrite
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...checks.site import Site
 from ...graph.dims import Dim
-from ...graph.inference.shapes import pad_amounts
+from ...graph.inference.arguments import pad_amounts
 from ...graph.node import Value
 from ..builder import Builder
 from ..rewrite import Results, rewrite

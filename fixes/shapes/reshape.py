@@ -5,7 +5,7 @@ from ...checks.rules.dyn.symbolic_axis import SymbolicAxis
 from ...checks.site import Site
 from ...graph import dims
 from ...graph.dims import Shape
-from ...graph.inference.shapes import entries
+from ...graph.inference.arguments import entries
 from ...graph.node import Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite

@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from ...checks.site import Site
 from ...graph.dims import Dim
-from ...graph.inference.shapes import slice_arguments, slice_span
+from ...graph.inference.arguments import slice_arguments, slice_span
 from ...graph.node import Node, Value
 from ..builder import Builder
 from ..rewrite import Results, require, rewrite

@@ -18,7 +18,7 @@ from .. import dims
 from ..dims import Dim, Expression
 from ..node import Node, Value
 from ..sizes import Sizes, UnknownError
-from .shapes import TO_THE_END, reduced_axes, slice_arguments, whole
+from .arguments import TO_THE_END, reduced_axes, slice_arguments, whole
 
 MOST_ELEMENTS = 64
 

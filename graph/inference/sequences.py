@@ -9,7 +9,8 @@ import onnx
 from ..dims import Dim, Shape, ceil_divide
 from ..node import Node, Value
 from ..sizes import Arithmetic, UnknownError
-from .shapes import concatenated, entries
+from .arguments import entries
+from .shapes import concatenated
 
 # Sequences are followed element by element, so their length is bounded.
 LONGEST_SEQUENCE = 4096

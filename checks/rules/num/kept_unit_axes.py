@@ -19,7 +19,7 @@ class KeptUnitAxes(NodeRule):
     `--fix` reshapes instead. At the graph, name the axes or leave the input out.
     """
 
-    code = "NUM106"
+    code = "NUM026"
     ops = ("Squeeze",)
 
     def check(self, site: Site) -> Problem | None:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ....graph.inference import shapes
+from ....graph.inference import arguments
 from ...forecast.held import Form
 from ...phrases import PIN
 from ...rule import Effect, NodeRule, Problem
@@ -29,7 +29,7 @@ class MisfoldedConstant(NodeRule):
     `--fix` folds the node correctly, or has it computed at run time.
     """
 
-    code = "NUM104"
+    code = "NUM024"
     ops = (*_COMPARISONS, "Equal", "Mod", "Min", "Max", "Sum", "Mean", "Reshape")
 
     def check(self, site: Site) -> Problem | None:
@@ -52,7 +52,7 @@ def _effect(site: Site) -> Effect | None:
         differ = a is not None and b is not None and b.all() and (np.mod(a, b) != np.fmod(a, b)).any()
         return Effect.RESULT if differ and has("mod-swaps-its-modes") else None
     if node.op == "Reshape":
-        copies = 0 in shapes.entries(node.operand(1)) and not node.attribute("allowzero")
+        copies = 0 in arguments.entries(node.operand(1)) and not node.attribute("allowzero")
         return Effect.IMPORT if copies and has("folded-reshape-ignores-zero") else None
     if node.op in _COMPARISONS:
         # A Cast, an If, or a Where that is folded too, takes any type for a truth value.

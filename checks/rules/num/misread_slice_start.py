@@ -1,5 +1,5 @@
 from ....graph.dims import Dim, is_static
-from ....graph.inference import shapes
+from ....graph.inference import arguments
 from ...finding import Severity
 from ...forecast.held import Form
 from ...phrases import PIN
@@ -26,7 +26,7 @@ class MisreadSliceStart(NodeRule):
     `--fix` counts the start from the front. In the source, write `x[n - 1 :]`, or use `index_select`.
     """
 
-    code = "NUM102"
+    code = "NUM022"
     ops = ("Slice",)
 
     def check(self, site: Site) -> Problem | None:
@@ -37,11 +37,11 @@ class MisreadSliceStart(NodeRule):
         misreads = site.profile.has("slice-misreads-negative-start") and (
             at_run_time or not is_static(seen.shape)
         )
-        for axis, start, end, step in shapes.slice_arguments(node):
+        for axis, start, end, step in arguments.slice_arguments(node):
             is_symbolic = not at_run_time and not isinstance(seen.shape[axis], int)
             if is_symbolic and start == -1 and end == -_LARGEST and site.profile.has("flip-overflows"):
                 return _problem("runs backwards to an end that overflows in TVM", Effect.BUILD)
-            if isinstance(step, int) and step < 0 and end in shapes.TO_THE_END:
+            if isinstance(step, int) and step < 0 and end in arguments.TO_THE_END:
                 return _problem(
                     "runs backwards to the largest end, which TVM takes for no step at all", Effect.RESULT
                 )

@@ -2,7 +2,7 @@ import numpy as np
 
 from ....config.profile import Operator
 from ....graph.dims import is_static
-from ....graph.inference.shapes import resize_scales
+from ....graph.inference.arguments import resize_scales
 from ....graph.node import Node
 from ...converter import ConverterRule, defect
 from ...rule import Problem

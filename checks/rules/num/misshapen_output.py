@@ -27,7 +27,7 @@ class MisshapenOutput(NodeRule):
     `--fix` returns a tensor of the right shape and type.
     """
 
-    code = "NUM105"
+    code = "NUM025"
 
     def check(self, site: Site) -> Problem | None:
         for value in site.node.outputs:

@@ -1,4 +1,4 @@
-from ....graph.inference import shapes
+from ....graph.inference import arguments
 from ...forecast.held import Form
 from ...rule import Effect, NodeRule, Problem
 from ...site import Site
@@ -23,7 +23,7 @@ class OneWayExpand(NodeRule):
     of `x.expand(-1, 4)`.
     """
 
-    code = "NUM103"
+    code = "NUM023"
     severity = "warning"
     ops = ("Expand",)
 
@@ -32,7 +32,7 @@ class OneWayExpand(NodeRule):
         seen = site.held[target]
         if site.blocker or seen.form == Form.CONSTANT or (seen.is_mended and seen.form != Form.SHAPE):
             return None
-        pairs = list(zip(reversed(data.dims), reversed(shapes.entries(target)), strict=False))
+        pairs = list(zip(reversed(data.dims), reversed(arguments.entries(target)), strict=False))
         help = "give the target the input's sizes instead of 1; in PyTorch, pass x.shape[i] instead of -1"
         for dim, size in pairs:
             if dim == 1 or size == 1:

@@ -1,6 +1,6 @@
 from ....graph import dims
 from ....graph.dims import Dim
-from ....graph.inference import shapes
+from ....graph.inference import arguments
 from ....graph.witness import find_sizes
 from ...phrases import PIN, example
 from ...rule import Effect, NodeRule, Problem
@@ -31,7 +31,7 @@ class UnclampedSlice(NodeRule):
     n]` instead of `x[-k:]`.
     """
 
-    code = "NUM101"
+    code = "NUM021"
     ops = ("Slice",)
 
     def check(self, site: Site) -> Problem | None:
@@ -43,7 +43,7 @@ class UnclampedSlice(NodeRule):
             return None
         found = (
             find_sizes(site.sizes, (node.operand(0).dims[axis], start, end, step), _is_wrong)
-            for axis, start, end, step in shapes.slice_arguments(node)
+            for axis, start, end, step in arguments.slice_arguments(node)
             if None not in (start, end, step) and not _is_within(site, node.operand(0).dims[axis], start, end)
         )
         if (

@@ -3,7 +3,8 @@ from typing import cast
 
 from ....config.profile import Operator
 from ....graph.dims import Shape, ceil_divide, is_static, shape_text
-from ....graph.inference.shapes import RULES, pad_amounts, windows
+from ....graph.inference.arguments import pad_amounts, windows
+from ....graph.inference.shapes import RULES
 from ....graph.node import Node
 from ....graph.sizes import Arithmetic
 from ...converter import ConverterRule, defect

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 
 from ....config.profile import Operator
 from ....graph.dims import Dim
-from ....graph.inference.shapes import windows
+from ....graph.inference.arguments import windows
 from ....graph.node import Node
 from ...converter import ConverterRule, defect, tvm_shape
 from ...rule import Problem

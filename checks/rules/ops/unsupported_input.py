@@ -1,5 +1,5 @@
 from ....config.profile import FAILURES, Operator
-from ....graph.inference.shapes import axes_of
+from ....graph.inference.arguments import axes_of
 from ....graph.node import Node
 from ...converter import ConverterRule, defect, effect_of
 from ...rule import Problem
