@@ -17,9 +17,9 @@ def lower_the_rest(mod: IRModule) -> IRModule:
     mod = relax.transform.RewriteDataflowReshape()(relax.transform.LegalizeOps()(mod))
     mod = relax.transform.DeadCodeElimination()(mod)
     for name, function in mod.functions_items():
-        if isinstance(function, tirx.PrimFunc) and _wraps_around(function.body):
-            body = tvm_ffi.structural_map(function.body, (tirx.BufferStore, _unvectorised))
-            mod[name] = function.with_body(body)
+        body = getattr(function, "body", None)
+        if isinstance(function, tirx.PrimFunc) and _wraps_around(body):
+            mod[name] = function.with_body(tvm_ffi.structural_map(body, (tirx.BufferStore, _unvectorised)))
     return mod
 
 
