@@ -1,0 +1,60 @@
+from ....graph import dims
+from ....graph.node import Value
+from ...forecast.held import Form
+from ...phrases import revealed
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+_VIEWS = ("Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze")
+
+
+class NarrowedSize(NodeRule):
+    """A tensor gets a size that has been through a Cast to int32.
+
+    ## Why it matters
+    TVM plans the memory of an intermediate tensor for the largest size that it can have, if there is one.
+    After such a Cast there is: 2³¹. The built model asks for tens of gigabytes, and fails to run.
+
+    ## Example
+    ```
+    narrow = Cast <to = 6> (batch)
+    wide = Cast <to = 7> (narrow)
+    ```
+
+    ## What to do
+    `--fix` takes the size straight from its source. At export, keep shapes in int64, as with
+    `tf.shape(x, out_type=tf.int64)`.
+    """
+
+    code = "DYN018"
+    ops = ("ConstantOfShape", "Expand", "Reshape")
+
+    def check(self, site: Site) -> Problem | None:
+        target, output = site.node.operands[-1], site.node.outputs[0]
+        seen, shape = site.held[target], site.held[output].shape or ()
+        narrowed = [size for size in shape if "int32(" in str(size) and size in (seen.items or ())]
+        if site.blocker or seen.form != Form.SHAPE or not narrowed:
+            return None
+        # Up to two elements for each, the request is small enough for a system to grant and never back.
+        others = dims.product(size for size in shape if size != narrowed[0])
+        if others in (1, 2) or not _is_planned(output, *revealed(narrowed[:1])):
+            return None
+        return Problem(
+            f"{site.node.op} gets the size {revealed(narrowed)[0]} through int32, so TVM allocates for 2³¹",
+            "drop the Casts, and keep the size in int64",
+            Effect.RUN,
+            len(site.node.inputs) - 1,
+            seen.diverged_at,
+        )
+
+
+def _is_planned(value: Value, size: dims.Dim) -> bool:
+    """Whether it is, or is a view that leads to, an intermediate tensor that still has the size."""
+    readers = [reader for reader in value.consumers if reader.op != "Shape"]
+    if value.is_output or size not in (value.shape or ()):
+        return False
+    if value.producer and value.producer.op in _VIEWS:
+        return any(
+            reader.outputs[0] is not value and _is_planned(reader.outputs[0], size) for reader in readers
+        )
+    return bool(readers)
