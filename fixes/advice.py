@@ -15,6 +15,7 @@ from ..graph.model import Model
 from ..graph.node import ancestors
 from .pins import dimensions_to_pin
 from .repair import Repair, mend, rules_to_fix
+from .rewrite import is_hopeless
 from .rewriter import Change
 
 _MOST_STEPS = 12
@@ -31,15 +32,18 @@ def advise(subject: Subject, findings: Sequence[Finding]) -> list[Finding]:
     advised = _with_fixes(findings, outcome)
     if outcome.skipped_unsafe:
         advised = _with_fixes(advised, mend(trial, rules, unsafe=True))
-    stuck = {
-        f.node for f in advised if f.node and f.severity == "error" and not (f.fix and f.fix.safety == "safe")
-    }
-    pins = dimensions_to_pin(subject, stuck)
+    stuck = {finding.node for finding in advised if _may_yield_to_pins(finding)}
+    pins = dimensions_to_pin(_cut_down(subject, stuck), stuck) if stuck else {}
     alternatives = list(_alternatives(trial, rules))
     return [
         replace(finding, notes=(*finding.notes, *_notes(finding, alternatives, pins.get(finding.node or ""))))
         for finding in advised
     ]
+
+
+def _may_yield_to_pins(finding: Finding) -> bool:
+    is_stuck = finding.severity == "error" and not (finding.fix and finding.fix.safety == "safe")
+    return bool(finding.node) and is_stuck and not is_hopeless(finding.op or "", finding.code)
 
 
 def _cut_down(subject: Subject, places: set[str | None]) -> Subject:

@@ -15,7 +15,7 @@ from .repair import repair
 _MOST_TRIALS = 6
 
 
-def dimensions_to_pin(subject: Subject, stuck: Collection[str]) -> dict[str, list[str]]:
+def dimensions_to_pin(subject: Subject, stuck: Collection[str | None]) -> dict[str, list[str]]:
     """For each of the nodes that pinning mends, the flags, with sizes that the graph accepts."""
     nodes = [node for node in subject.graph.walk() if node.name in stuck and _is_dynamic(node)]
     sizing = Sizing(subject.graph) if nodes else None

@@ -99,7 +99,7 @@ def _rounds(
         if state.changes:
             model, graph = rewritten, None
             changes += state.changes
-        if not state.unfixed or not (state.changes or len(lost_at) > known_losses):
+        if not state.is_hopeful or not (state.changes or len(lost_at) > known_losses):
             break
     return Repair(model, changes, state.unfixed if state else set(), bool(state and state.skipped_unsafe))
 

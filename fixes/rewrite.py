@@ -7,11 +7,14 @@ import pkgutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import onnx
 
 from ..checks.rule import Rule
+from ..checks.rules.ops.unsupported_operator import UnsupportedOperator
 from ..checks.site import Site
-from ..graph.node import Value
+from ..graph.node import Value, find_schema
 
 if TYPE_CHECKING:
     from .builder import Builder
@@ -77,6 +80,15 @@ def rewrite(
 def rewrites_for(op: str, rule: type[Rule]) -> list[Rewrite]:
     found = (candidate for candidate in all_rewrites() if candidate.answers(op, rule))
     return sorted(found, key=lambda candidate: (candidate.assumes is not None, candidate.order))
+
+
+def is_hopeless(op: str, code: str) -> bool:
+    """Neither fixed sizes nor other fixes help with an operator that TVM and the rewrites lack."""
+    schema: Any = find_schema(op, onnx.defs.onnx_opset_version())  # onnx's stubs leave these attributes out.
+    has_body = schema and (schema.has_function or schema.has_context_dependent_function)
+    return code == UnsupportedOperator.code and not (
+        has_body or any(op in (r.ops or ()) for r in all_rewrites())
+    )
 
 
 @cache

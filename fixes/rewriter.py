@@ -24,7 +24,7 @@ from ..graph.inference.scope import NO_ANSWER
 from ..graph.inlining import body_of, instantiate
 from ..graph.node import FUNCTION_BODY, Node, Value
 from .builder import Builder
-from .rewrite import DeclinedError, Rewrite, rewrites_for
+from .rewrite import DeclinedError, Rewrite, is_hopeless, rewrites_for
 from .tidy import tidy
 from .upgrade import NewerOpsetError
 
@@ -69,6 +69,8 @@ class Pass:
     changes: list[Change] = field(default_factory=list)
     unfixed: set[str] = field(default_factory=set)
     """The nodes whose findings remain."""
+    is_hopeful: bool = False
+    """Whether another pass might fix some of them."""
     skipped_unsafe: bool = False
     active: list[tuple[Rewrite, str, type[Rule]]] = field(default_factory=list)
     counter: Iterator[int] = field(default_factory=itertools.count)
@@ -106,6 +108,7 @@ class Rewriter:
         else:
             self._keep(node)
             state.unfixed.update(fault.place for fault in faults)
+            state.is_hopeful |= not all(is_hopeless(node.op, fault.rule.code) for fault in faults)
 
     def emit(self, proto: onnx.NodeProto, count: int, original: Node | None = None) -> list[Value]:
         """Takes a node that a rewrite has built, and gives its outputs or their replacements."""
