@@ -32,7 +32,7 @@ def analyse(
 ) -> Analysis:
     """`graph` is what `infer` gives for the model, if known; `places` are the only nodes to judge."""
     graph = graph or infer(model)
-    forecast, inspector = Forecast(target.profile, target.keep_params), Inspector(rules)
+    forecast, inspector = Forecast(target.profile, target.keep_params), Inspector(rules, target.profile)
     subject = Subject(model, graph, target, forecast.held)
     forecast.enter_model(model, graph.inputs, graph.initializers)
     live = graph.live_nodes()

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import cache
+from typing import ClassVar
 
 from onnx import TensorProto
 
@@ -20,6 +22,12 @@ REARRANGING = frozenset(
 
 class ConverterRule(NodeRule):
     """Looks only at nodes that reach a converter written for them."""
+
+    facts: ClassVar[tuple[str, ...]] = ()
+    """Fields of `Operator`: the rule also looks at every operator that has one of them."""
+
+    def looks_at(self, op: str, operator: Operator | None) -> bool:
+        return super().looks_at(op, operator) or any(getattr(operator, fact, None) for fact in self.facts)
 
     def check(self, site: Site) -> Problem | None:
         return site.operator and self.find(site, site.operator)
@@ -40,6 +48,7 @@ def defect(
     return fault and Problem(message, help, effect_of(fault), input, severity=severity)
 
 
+@cache
 def dtype_name(dtype: int) -> str:
     """As ONNX's text syntax and the profiles spell it."""
     return TensorProto.DataType.Name(dtype).lower()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
+from ..config.profile import Profile
 from ..graph.inference.scope import NO_ANSWER
 from ..graph.node import FUNCTION_BODY, UnknownError
 from .rule import BlockerRule, NodeRule, Problem, Rule
@@ -14,7 +15,8 @@ _FAMILY_ORDER = ("OPS", "PAR", "SHP", "DYN")
 
 
 class Inspector:
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], profile: Profile) -> None:
+        self._profile = profile
         self._rules = sorted((rule for rule in rules if isinstance(rule, NodeRule)), key=_precedence)
         self._rules_for = cache(self._select)
 
@@ -37,10 +39,11 @@ class Inspector:
         return milder
 
     def _select(self, op: str, is_blocked: bool) -> list[NodeRule]:
+        operator = self._profile.operator(op)
         return [
             rule
             for rule in self._rules
-            if (op != FUNCTION_BODY if rule.ops is None else op in rule.ops)
+            if (op in (rule.ops or ()) if op == FUNCTION_BODY else rule.looks_at(op, operator))
             and (is_blocked or not isinstance(rule, BlockerRule))
         ]
 

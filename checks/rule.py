@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from .finding import Finding, Severity
 
 if TYPE_CHECKING:
+    from ..config.profile import Operator
     from ..graph.node import Node, Value
     from .forecast.held import Blocker, Trouble
     from .site import Site, Subject
@@ -78,6 +79,10 @@ class Rule:
 class NodeRule(Rule):
     ops: ClassVar[Collection[str] | None] = None
     """The operators that it looks at; None for all."""
+
+    def looks_at(self, op: str, operator: Operator | None) -> bool:
+        """Asked once for each operator, so that most rules are never run on most nodes."""
+        return self.ops is None or op in self.ops
 
     def check(self, site: Site) -> Problem | None:
         """May raise `UnknownError`, as `Value.dims` and `Node.argument` do: that is no finding."""

@@ -94,7 +94,15 @@ def _rounds(
     for _ in range(_MOST_ROUNDS):
         graph, known_losses = graph or infer(model), len(lost_at)
         assumption = assumption_about_defaults(model, graph)
-        state = Pass(target, Inspector(rules), unsafe, assumption, may_upgrade, _names_in(graph), lost_at)
+        state = Pass(
+            target,
+            Inspector(rules, target.profile),
+            unsafe,
+            assumption,
+            may_upgrade,
+            _names_in(graph),
+            lost_at,
+        )
         rewritten = _rewrite(model, graph, state)
         if state.changes:
             model, graph = rewritten, None

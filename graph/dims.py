@@ -62,7 +62,7 @@ class Expression:
         return self * -1
 
     def __sub__(self, other: Dim) -> Dim:
-        return self + -other
+        return _add(self, -other)
 
     def __rsub__(self, other: Dim) -> Dim:
         return -self + other

@@ -88,6 +88,11 @@ class Node:
     """Those that the file spells out, decoded: text is `str`, lists are `list`."""
     subgraphs: dict[str, Graph] = field(default_factory=dict, repr=False)
     """By attribute name. A call of a local function has the function's instance under `FUNCTION_BODY`."""
+    operands: list[Value] = field(init=False, repr=False)
+    """The inputs that are there."""
+
+    def __post_init__(self) -> None:
+        self.operands = [value for value in self.inputs if value is not None]
 
     @property
     def name(self) -> str:
@@ -112,10 +117,6 @@ class Node:
         if index >= len(self.inputs) or (value := self.inputs[index]) is None:
             raise UnknownError(f"{self.name} has no input {index}")
         return value
-
-    @property
-    def operands(self) -> list[Value]:
-        return [value for value in self.inputs if value is not None]
 
     def walk(self) -> Iterator[Node]:
         """The node, then those of its subgraphs."""

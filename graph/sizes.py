@@ -164,6 +164,8 @@ class Sizes(Arithmetic):
         return dims.rebuild(dim, replace)
 
     def at_most(self, a: Dim, b: Dim) -> bool:
+        if isinstance(a, int) and isinstance(b, int):
+            return a <= b
         is_huge = isinstance(b, int) and b >= (self.LARGEST if dims.as_atom(a) else 2**62)
         return (is_huge and not isinstance(a, int)) or self.bounds.at_most(a, b)
 

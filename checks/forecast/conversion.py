@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...graph.dims import Dim, Shape
 from ...graph.inference import arguments, shapes
 from ...graph.inference.fallback import infer_by_library
 from ...graph.inference.scope import NO_ANSWER
-from ...graph.node import Node, Value
+from ...graph.node import Node, UnknownError, Value
 from ..rule import Effect
 from .held import Blocker, Form, Held, Trouble
 from .relax_sizes import RelaxSizes
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 DATA = frozenset({Form.CONSTANT, Form.PARAMETER, Form.TENSOR})
 RELAX_SIZES = RelaxSizes()
+_KEEP_SHAPE = frozenset(shapes.UNARY.split())
 
 Transfer: TypeAlias = Callable[["Conversion"], Held | Sequence[Held]]
 _Function = TypeVar("_Function", bound=Transfer)
@@ -60,10 +61,10 @@ class Conversion:
         return self.forecast.held[self.node.operand(index)]
 
     def form(self, index: int) -> Form | None:
-        return None if self.node.input(index) is None else self.held(index).form
+        return (value := self.node.input(index)) and self.forecast.held[value].form
 
     def all_are(self, *forms: Form) -> bool:
-        return all(self.held(index).form in forms for index in self.given)
+        return all(self.forecast.held[value].form in forms for value in self.node.operands)
 
     def accept(self, index: int, forms: Collection[Form], effect: Effect = Effect.IMPORT) -> None:
         if (form := self.form(index)) and form not in forms:
@@ -80,11 +81,14 @@ class Conversion:
             raise Blocker(Trouble.LOST_SHAPE, index)
 
     def shape(self, index: int) -> Shape:
-        return self._shadow_of(self.node.operand(index)).dims
+        if (shape := self.held(index).shape) is None:
+            raise UnknownError(f"the rank of input {index} is unknown")
+        return shape
 
     def items(self, index: int) -> list[Dim]:
         """The contents of a constant, a shape or a scalar, in TVM's terms."""
-        return arguments.entries(self._shadow_of(self.node.operand(index)))
+        held, value = self.held(index), self.node.operand(index)
+        return list(held.items) if held.items is not None else arguments.entries(self._shadow_of(value))
 
     def constant(self) -> Held:
         return Held(Form.CONSTANT, self.output.shape)
@@ -111,6 +115,8 @@ class Conversion:
         node = self.node
         if all(self._is_plain(value) for value in (*node.operands, *node.outputs)):
             return [self.tensor(value.shape) for value in node.outputs]
+        if node.op in _KEEP_SHAPE and not node.domain:
+            return [self.tensor(self.held(0).shape)]
         shadow = self.shadow()
         try:
             if node.op in shapes.RULES and not node.domain:
@@ -123,7 +129,8 @@ class Conversion:
 
     def shadow(self) -> Node:
         """The node with its inputs as TVM sees them, for the shape rules to run on."""
-        return replace(self.node, inputs=[value and self._shadow_of(value) for value in self.node.inputs])
+        node, inputs = self.node, [value and self._shadow_of(value) for value in self.node.inputs]
+        return Node(node.proto, node.op, node.domain, node.opset, inputs, node.outputs, node.attributes)
 
     def _completed(self, output: Value, shape: shapes.PartialShape | None) -> Held:
         if shape is None or (None in shape and output.rank != len(shape)):

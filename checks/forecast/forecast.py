@@ -76,8 +76,9 @@ class Forecast:
             if held.form == Form.SEQUENCE:
                 continue
             forms = operator.forms(name)
-            effect = Effect.RESULT if held.form in operator.misread_forms(name) else Effect.IMPORT
-            step.accept(index, [Form(form) for form in forms] if held.form not in forms else Form, effect)
+            if held.form not in forms:
+                effect = Effect.RESULT if held.form in operator.misread_forms(name) else Effect.IMPORT
+                raise Blocker(Trouble.FORM, index, effect, frozenset(map(Form, forms)))
             if Form.TENSOR not in forms:
                 step.look_up(index)
             if name in operator.needs_shape:
@@ -92,7 +93,8 @@ class Forecast:
         if node.op != "If" and self.profile.operator(node.op) is None:
             return self.mend(node)
         operands = [self.held[value] for value in node.operands]
-        for index in step.given[_FIRST_INPUT_READ_BY_RANK.get(node.op, len(node.inputs)) :]:
+        first = _FIRST_INPUT_READ_BY_RANK.get(node.op)
+        for index in () if first is None else step.given[first:]:
             if step.form(index) == Form.TENSOR and has_wrong_rank(node.operand(index), step.held(index)):
                 raise Blocker(
                     Trouble.WRONG_RANK, index, Effect.RESULT if node.op == "Shape" else Effect.IMPORT

@@ -26,12 +26,12 @@ def cancels(volume: Sequence[Dim], divisor: Sequence[Dim], cautious: bool) -> bo
     """
     if cautious:
         return not any(map(_is_sum, divisor))
-    return _multiplied_out(divisor) in (None, _multiplied_out(volume)) and not (
-        (hidden := _multiplied_out(volume)) and hidden != _multiplied_out(divisor) and hidden[0] in divisor
-    )
+    above, below = _multiplied_out(volume), _multiplied_out(divisor)
+    return above == below or (below is None and above is not None and above[0] not in divisor)
 
 
 def _multiplied_out(factors: Sequence[Dim]) -> tuple[Dim, Dim] | None:
+    """The sum and the constant that TVM multiplies out, if there are such."""
     symbolic = [index for index, dim in enumerate(factors) if not isinstance(dim, int)]
     if not symbolic or not _is_sum(factors[symbolic[0]]):
         return None

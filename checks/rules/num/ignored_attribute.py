@@ -26,6 +26,8 @@ class IgnoredAttribute(ConverterRule):
     """
 
     code = "NUM001"
+    ops = ("Reshape",)
+    facts = ("attributes",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         if found := attribute_fault(site, operator, WRONG_RESULTS):

@@ -24,10 +24,12 @@ class PlaceholderOutput(ConverterRule):
     """
 
     code = "NUM002"
+    ops = ()
+    facts = ("outputs",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node
-        for index, value in enumerate(node.outputs if operator.outputs else ()):
+        for index, value in enumerate(node.outputs):
             fault = operator.outputs.get(name := output_name(node, index))
             if fault in WRONG_RESULTS and value.is_used and not (fault == "dtype" and is_only_cast(value)):
                 message = f"TVM gives a placeholder for the {name} of {node.op}"

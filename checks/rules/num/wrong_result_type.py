@@ -25,6 +25,8 @@ class WrongResultType(ConverterRule):
     """
 
     code = "NUM003"
+    ops = ()
+    facts = ("dtypes", "older_dtypes")
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node, result = site.node, site.node.outputs[0]

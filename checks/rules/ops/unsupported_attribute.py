@@ -25,6 +25,8 @@ class UnsupportedAttribute(ConverterRule):
     """
 
     code = "OPS007"
+    ops = ("Pad", "RoiAlign")
+    facts = ("attributes",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         if found := attribute_fault(site, operator, FAILURES):

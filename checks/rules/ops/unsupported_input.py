@@ -30,6 +30,8 @@ class UnsupportedInput(ConverterRule):
     """
 
     code = "OPS009"
+    ops = ("Pad", "Resize")
+    facts = ("given", "omitted", "blank")
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node

@@ -25,10 +25,12 @@ class UnsupportedOpset(ConverterRule):
     """
 
     code = "OPS003"
+    ops = ()
+    facts = ("opsets",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node
-        fault = operator.opsets.get(node.schema.since_version) if operator.opsets and node.schema else None
+        fault = operator.opsets.get(node.schema.since_version) if node.schema else None
         return fault and Problem(
             f"TVM cannot read {node.op} as opset {node.opset} spells it",
             "export at opset 17 or later",

@@ -23,10 +23,12 @@ class UnsupportedOutput(ConverterRule):
     """
 
     code = "OPS010"
+    ops = ()
+    facts = ("outputs",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node
-        for index in range(len(node.outputs) if operator.outputs else 0):
+        for index in range(len(node.outputs)):
             if (fault := operator.outputs.get(name := output_name(node, index))) in FAILURES:
                 is_used = any(value.is_used for value in node.outputs[index:])
                 help = "compute it with other operators" if is_used else "remove it: nothing reads it"

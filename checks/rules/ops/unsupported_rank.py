@@ -42,10 +42,12 @@ class UnsupportedRank(ConverterRule):
     """
 
     code = "OPS006"
+    ops = _CONDITIONS
+    facts = ("ranks",)
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         node = site.node
-        rank = len(node.operand(0).dims) if operator.ranks or node.op in _CONDITIONS else 0
+        rank = len(node.operand(0).dims)
         message = f"TVM cannot compile this {node.op} for a tensor of rank {rank}"
         help = "reshape the input to another rank, and the result back"
         if fault := operator.ranks.get(rank):

@@ -24,6 +24,8 @@ class UnsupportedType(ConverterRule):
     """
 
     code = "OPS004"
+    ops = ()
+    facts = ("dtypes", "older_dtypes")
 
     def find(self, site: Site, operator: Operator) -> Problem | None:
         for index, subject, fault in dtype_faults(site.node, operator):
