@@ -19,8 +19,12 @@ from onnxlint.graph.pinning import pin
 from onnxlint.importer.probe.case import Case, read_case
 
 
+def is_finite(case: Case) -> bool:
+    """Cases that feed NaN or infinity are left out, as the rule for them is opt-in."""
+    return all(np.isfinite(array).all() for array in case.feeds[0].values())
+
+
 def read_cases(folder: Path) -> Iterator[tuple[str, Case]]:
-    """Those that feed NaN or infinity are left out, as the rule for them is opt-in."""
     for path in sorted(folder.glob("*.onnx*")):
         if path.suffix == ".onnxtxt":
             case = read_case(path)
@@ -28,7 +32,7 @@ def read_cases(folder: Path) -> Iterator[tuple[str, Case]]:
             case = Case(
                 onnx.load(path), [dict(np.load(f)) for f in sorted(folder.glob(f"{path.stem}.feeds*.npz"))]
             )
-        if all(np.isfinite(array).all() for array in case.feeds[0].values()):
+        if is_finite(case):
             yield path.stem, case
 
 

@@ -14,6 +14,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 from agreement import compare
+from cases import is_finite
 from mending import mend
 from onnx.backend.test.case.node import collect_testcases
 from onnxlint.importer.probe.case import Case
@@ -51,10 +52,9 @@ def frozen(case: Case) -> Case:
 def main() -> None:
     as_is = dict(suite())
     freezable = (name for name, case in as_is.items() if len(case.feeds[0]) > 1 and "expanded" not in name)
-    for title, cases in (("as is", as_is), ("frozen", {name: frozen(as_is[name]) for name in freezable})):
-        finite = (
-            item for item in cases.items() if all(np.isfinite(a).all() for a in item[1].feeds[0].values())
-        )
+    suites = {"as is": as_is, "frozen": {name: frozen(as_is[name]) for name in freezable}}
+    for title in ["frozen"] if "--fix" in sys.argv else suites:
+        finite = (item for item in suites[title].items() if is_finite(item[1]))
         print(f"{title}, {mend(finite) if '--fix' in sys.argv else compare(finite)}")
 
 
