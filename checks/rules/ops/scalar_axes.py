@@ -1,0 +1,32 @@
+from ...forecast.held import Form
+from ...rule import Effect, NodeRule, Problem
+from ...site import Site
+
+
+class ScalarAxes(NodeRule):
+    """Unsqueeze is given its one axis as a scalar.
+
+    ## Why it matters
+    The spec asks for a list. ONNX Runtime takes a scalar too, so some exporters write one; the importer
+    does not.
+
+    ## Example
+    ```
+    # axis is the scalar 0
+    y = Unsqueeze (x, axis)
+    ```
+
+    ## What to do
+    `--fix` reshapes instead. At the graph, give the axis as a vector of one element.
+    """
+
+    code = "OPS024"
+    ops = ("Unsqueeze",)
+
+    def check(self, site: Site) -> Problem | None:
+        axes = site.node.operand(1)
+        if axes.rank != 0 or site.held[axes].form != Form.CONSTANT:
+            return None
+        return Problem(
+            "TVM cannot take a scalar for the axes of Unsqueeze", "make it a vector", Effect.IMPORT, 1
+        )
