@@ -13,7 +13,7 @@ FOLDER = Path(__file__).with_name("cases")
 SMALL = dict([*read_cases(FOLDER / "core"), *read_cases(FOLDER / "reports")])
 EXPORTS = dict(read_cases(FOLDER / "exports"))
 # After the first seeds come those on which the forecast and TVM have once disagreed.
-SEEDS = [*range(25), 72, 146, 160, 387, 473, 1374, 10998]
+SEEDS = [*range(25), 72, 146, 160, 387, 473, 1374, 10998, 40588, 41307]
 NO_SAFE_FIX = {"gru_dynamic_length", "squeeze_without_axes_symbolic", "lstm_dynamo"}
 
 

@@ -17,7 +17,7 @@ from .held import Blocker, Form, Held, Trouble
 from .inputs import input_shapes, parameter_name
 
 # The build infers shapes anew, so an extra axis matters only where the import acts on the rank.
-_FIRST_INPUT_READ_BY_RANK = {"Concat": 0, "Shape": 0, "Slice": 1}
+_FIRST_INPUT_READ_BY_RANK = {"Concat": 0, "Shape": 0, "Slice": 1, "Transpose": 0}
 
 
 class Forecast:

@@ -113,6 +113,7 @@ defects:
   sign-drops-nan: values
   single-chunk-is-no-sequence: import
   slice-drops-first-backwards: shape
+  slice-misreads-last-of-repeated-size: values
   slice-misreads-negative-start: values
   slice-refuses-crossed-bounds: build
   split-refuses-empty-part: build

@@ -26,7 +26,7 @@ class MisreadSliceStart(NodeRule):
     `--fix` counts the start from the front. In the source, write `x[n - 1 :]`, or use `index_select`.
     """
 
-    code = "NUM022"
+    code = "NUM027"
     ops = ("Slice",)
 
     def check(self, site: Site) -> Problem | None:
