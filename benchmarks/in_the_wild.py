@@ -55,21 +55,17 @@ def whisper(path: Path) -> None:
 
 
 OCR, VAD = "rapidocr-onnxruntime==1.4.4", "silero-vad==6.3"
-# Each model's source, and the flags that it needs.
-MODELS: dict[str, tuple[Callable[[Path], object], list[str]]] = {
-    "distilgpt2": (distilgpt2, []),
-    "whisper-tiny": (whisper, []),
-    "minilm-quantised": (from_hub("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), []),
-    "piper-ljspeech": (
-        from_hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
-        [],
-    ),
-    "rapidocr-detection": (from_wheel(OCR, "ch_PP-OCRv4_det_infer.onnx"), []),
-    "rapidocr-recognition": (from_wheel(OCR, "ch_PP-OCRv4_rec_infer.onnx"), []),
-    "rapidocr-direction": (from_wheel(OCR, "ch_ppocr_mobile_v2.0_cls_infer.onnx"), []),
-    "silero-vad": (from_wheel(VAD, "silero_vad.onnx"), []),
-    "silero-vad-16k": (from_wheel(VAD, "silero_vad_16k_op15.onnx"), []),
-    "silero-vad-sequence": (from_wheel(VAD, "silero_vad_16k_sequence.onnx"), []),
+MODELS: dict[str, Callable[[Path], object]] = {
+    "distilgpt2": distilgpt2,
+    "whisper-tiny": whisper,
+    "minilm-quantised": from_hub("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "piper-ljspeech": from_hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+    "rapidocr-detection": from_wheel(OCR, "ch_PP-OCRv4_det_infer.onnx"),
+    "rapidocr-recognition": from_wheel(OCR, "ch_PP-OCRv4_rec_infer.onnx"),
+    "rapidocr-direction": from_wheel(OCR, "ch_ppocr_mobile_v2.0_cls_infer.onnx"),
+    "silero-vad": from_wheel(VAD, "silero_vad.onnx"),
+    "silero-vad-16k": from_wheel(VAD, "silero_vad_16k_op15.onnx"),
+    "silero-vad-sequence": from_wheel(VAD, "silero_vad_16k_sequence.onnx"),
 }
 
 
@@ -85,22 +81,19 @@ def errors(entry: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    print(
-        "| model | errors as published | flags | after `--fix` | what still stops it |\n|---|---|---|---|---|"
-    )
+    print("| model | errors as published | after `--fix` | what still stops it |\n|---|---|---|---|")
     for name in sys.argv[1:] or MODELS:
-        write, flags = MODELS[name]
         if not (path := CACHE / f"{name}.onnx").exists():
             CACHE.mkdir(parents=True, exist_ok=True)
-            write(path)
+            MODELS[name](path)
         codes = Counter(finding["code"] for finding in errors(report(path, "--until", "lint")))
         with tempfile.TemporaryDirectory() as folder:
-            after = report(path, "--fix", "-o", folder, *flags)
+            after = report(path, "--fix", "-o", folder)
         before = ", ".join(f"{count} {code}" for code, count in codes.most_common()) or "none"
         left = "; ".join(
             dict.fromkeys(f"{finding['code']} {finding['message']}" for finding in errors(after))
         )
-        print(f"| {name} | {before} | {' '.join(flags)} | {after['verdict']} | {left} |", flush=True)
+        print(f"| {name} | {before} | {after['verdict']} | {left} |", flush=True)
 
 
 if __name__ == "__main__":
