@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import onnx
 
@@ -22,6 +23,9 @@ from .gate import FORECAST_FAMILIES, REAL_STAGE_FAMILY, Gate
 from .loading import load
 from .planning import Job
 from .report import NOT_RUN, ModelReport, StageResult
+
+if TYPE_CHECKING:
+    from .stages import StageOutcome
 
 
 class Pipeline:
@@ -128,7 +132,12 @@ class Pipeline:
     def _run_real_stages(self, model: Model, *, trusted: bool) -> None:
         from .stages import run_stages
 
-        outcome = run_stages(model, self.settings, self.progress)
+        outcome = run_stages(model, self.settings, self.progress, partial(self._admit, trusted=trusted))
+        if self.gate.verdict() != "failed":
+            self.details |= {"files": outcome.files, "compiled": outcome.compiled}
+
+    def _admit(self, outcome: "StageOutcome", *, trusted: bool) -> bool:
+        """Puts the real stages' findings through the gate, and says whether the model has got past it."""
         self.gate.overrule(outcome.stages, trusted=trusted)
         self.stages["lint"] = replace(self.stages["lint"], status=self.gate.verdict())
         self.stages |= outcome.stages
@@ -138,11 +147,7 @@ class Pipeline:
         examined = [rule.code for rule in self.gate.rules] if self.stages["verify"].status == "passed" else []
         self.gate.admit([f for f in outcome.findings if f not in reasons], None, examined)
         self.details |= {key: getattr(outcome, key) for key in ("reproduction", "measurements")}
-        if self.gate.verdict() == "failed":
-            for file in outcome.files:
-                file.unlink()
-        else:
-            self.details |= {"files": outcome.files, "compiled": outcome.compiled}
+        return self.gate.verdict() != "failed"
 
     def _reduce(self, model: Model, folder: Path) -> None:
         if errors := [finding for finding in self.gate.findings if finding.severity == "error"]:

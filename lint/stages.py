@@ -30,7 +30,6 @@ from ..importer.tolerance import Tolerance
 from ..importer.trials import Expectation, Lack
 from . import selection, stage_findings
 from .comparison import Comparison, compare
-from .gate import fails
 from .report import StageResult, Status
 
 __all__ = ["Comparison", "StageOutcome", "compare", "run_stages"]
@@ -51,9 +50,12 @@ class StageOutcome:
     compiled: Compiled | None = None
 
 
-def run_stages(model: Model, settings: Settings, progress: Callable[[str], None]) -> StageOutcome:
+def run_stages(
+    model: Model, settings: Settings, progress: Callable[[str], None], admit: Callable[[StageOutcome], bool]
+) -> StageOutcome:
     """Takes a pinned model through the stages up to `settings.until`.
 
+    `admit` sees the outcome before the library is written, and says whether the model may have one.
     Raises `SettingsError` for a wrong release, target or inputs file, and for a library that cannot be made.
     """
     require_release(settings)
@@ -62,7 +64,11 @@ def run_stages(model: Model, settings: Settings, progress: Callable[[str], None]
     if settings.library:
         library.check_destination(settings.library)
     with ExitStack() as stack:
-        return _Run(model, settings, stack).through_stages(progress)
+        run = _Run(model, settings, stack)
+        outcome = run.through_stages(progress)
+        if admit(outcome):
+            run.keep_library()
+        return outcome
 
 
 def require_release(settings: Settings) -> None:
@@ -187,6 +193,9 @@ class _Run:
         outcome.measurements = kept.measured
         overruns = list(self.budget.check(kept.measured.spent()))
         outcome.findings += [stage_findings.of_fallback(fallback), *overruns] if fallback else overruns
-        is_over = any(fails(selection.with_severity(f, settings), settings.fail_on) for f in overruns)
-        if settings.library and not is_over and (statuses["verify"] != "undecided" or self.machine.obstacle):
-            outcome.files = library.keep(kept, model, settings.library, self.expected)
+
+    def keep_library(self) -> None:
+        stages, path = self.outcome.stages, self.settings.library
+        is_sound = stages["verify"].status in ("passed", "skipped") or self.machine.obstacle
+        if path and stages["build"].status == "passed" and is_sound:
+            self.outcome.files = library.keep(self.builds.kept, self.model, path, self.expected)

@@ -40,9 +40,11 @@ def dense(folder, **saving):
 
 
 def stages(subject, **settings):
-    return run_stages(
-        model(subject) if isinstance(subject, str) else subject, Settings(**settings), lambda _: None
-    )
+    def admit(outcome):
+        return all(finding.severity != "error" for finding in outcome.findings)
+
+    subject = model(subject) if isinstance(subject, str) else subject
+    return run_stages(subject, Settings(**settings), lambda _: None, admit)
 
 
 def statuses(outcome):

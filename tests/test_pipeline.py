@@ -22,11 +22,12 @@ def finding(family, severity, undecided=False):
 
 @pytest.fixture
 def real_stages(monkeypatch):
-    def play(last="passed", *findings, files=()):
-        def run_stages(model, settings, progress):
+    def play(last="passed", *findings):
+        def run_stages(model, settings, progress, admit):
             results = dict.fromkeys(STAGES[1 : STAGES.index(settings.until) + 1], StageResult("passed", 1))
             results[settings.until] = StageResult(last, 1)
-            return stages.StageOutcome(results, list(findings), files=files)
+            admit(outcome := stages.StageOutcome(results, list(findings)))
+            return outcome
 
         monkeypatch.setattr(stages, "run_stages", run_stages)
 
@@ -82,11 +83,13 @@ def test_real_stages_overrule_the_forecast_for_a_release_without_a_profile(real_
     assert "there is no profile of TVM 0.99" in run.model["notices"][0]
 
 
-def test_a_model_that_fails_the_gate_leaves_no_library(real_stages):
-    real_stages("passed", finding("TVM", "warning"), files=(write("model.so", b""),))
-    assert check(HEALTHY).model["files"] == ["model.so"]
-    assert check(HEALTHY, "--fail-on", "warning").status == 1
-    assert not Path("model.so").exists()
+def test_a_model_that_fails_the_gate_leaves_an_earlier_library_as_it_is():
+    text = "g (float[2] x, float[2] w = {1, 2}) => (float[2] y) { y = Add (x, w) }"
+    model = write("warned.onnxtxt", f'<ir_version: 8, opset_import: ["" : 18]> {text}')
+    earlier = write("model.so", b"earlier")
+    assert check(model, "--library", "model.so", "--fail-on", "warning").status == 1
+    assert Path(earlier).read_bytes() == b"earlier"
+    assert "model.so" in check(model, "--library", "model.so").model["files"]
 
 
 def test_findings_outlive_a_refusal_of_the_real_stages(monkeypatch):
