@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from .dims import Dim, Shape
+from .protos import name_of
 from .sizes import Sizes, UnknownError
 
 
@@ -96,8 +97,7 @@ class Node:
 
     @property
     def name(self) -> str:
-        """The node's name, or that of its first output if it has none."""
-        return self.proto.name or next((value.name for value in self.outputs if value.name), self.op)
+        return name_of(self.proto)
 
     @property
     def schema(self) -> onnx.defs.OpSchema | None:

@@ -6,6 +6,15 @@ import onnx
 
 Body = onnx.GraphProto | onnx.FunctionProto
 
+RANDOM_OPS = (
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
+
 
 def name_of(node: onnx.NodeProto) -> str:
     """The node's name, or that of its first output if it has none."""

@@ -18,15 +18,6 @@ EVALUATOR_MODULES = ("onnx.reference.ops",)
 Outputs = list[tuple[str, np.ndarray]]
 """By the name of the graph's output. A sequence gives one entry for each of its tensors."""
 
-RANDOM = (
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-    "Bernoulli",
-    "Multinomial",
-)
-
 
 class Reference:
     """ONNX Runtime with its graph optimisations off; ONNX's own evaluator for a model that it cannot load."""
@@ -126,13 +117,13 @@ def _seeded(proto: onnx.ModelProto) -> onnx.ModelProto:
         for node in body.node:
             if _may_draw(node) and all(attribute.name != "seed" for attribute in node.attribute):
                 node.attribute.append(
-                    onnx.helper.make_attribute("seed", 1.0 if node.op_type in RANDOM else 1)
+                    onnx.helper.make_attribute("seed", 1.0 if node.op_type in protos.RANDOM_OPS else 1)
                 )
     return proto
 
 
 def _may_draw(node: onnx.NodeProto) -> bool:
-    return node.op_type in RANDOM or (node.op_type == "Dropout" and len(node.input) > 2)
+    return node.op_type in protos.RANDOM_OPS or (node.op_type == "Dropout" and len(node.input) > 2)
 
 
 def _is_beyond_numpy(value: onnx.ValueInfoProto) -> bool:

@@ -12,12 +12,13 @@ from ..graph.dims import shape_text
 from ..graph.inference import infer
 from ..graph.model import Model
 from ..graph.node import Node
+from ..graph.protos import RANDOM_OPS
 from ..graph.samples.drawing import STYLES, Drawing, extremes
 from ..graph.samples.files import Feeds, SampleError, fitted, read_arrays
 from ..graph.samples.sizing import LARGEST, Choice, Sizing
 from .failure import Failure, one_line
 from .measurements import median_seconds
-from .reference import EVALUATOR, RANDOM, Outputs, Reference, session
+from .reference import EVALUATOR, Outputs, Reference, session
 from .tolerance import Tolerance
 
 MODULES = ("onnxruntime", "numpy.random", "numpy.ma", ".trials")
@@ -147,7 +148,7 @@ def difference(_: Model, rewrite: Model, expected: Expectation) -> tuple[str | N
 
 def _draws(node: Node) -> bool:
     training = node.input(2) if node.op == "Dropout" else None
-    return node.op in RANDOM or (training is not None and training.items != [False])
+    return node.op in RANDOM_OPS or (training is not None and training.items != [False])
 
 
 class _Search:

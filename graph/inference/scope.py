@@ -35,15 +35,7 @@ NO_ANSWER = (
 )
 
 _NO_ANSWER_IS_FINE = contextlib.suppress(*NO_ANSWER)
-_RANDOM = (
-    "Bernoulli",
-    "Dropout",
-    "Multinomial",
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-)
+_MAY_VARY = (*protos.RANDOM_OPS, "Dropout")
 _MOST_PASSES = 3
 
 
@@ -121,7 +113,7 @@ class Scope:
             value.consumers.append(node)
         with _NO_ANSWER_IS_FINE:
             self._infer(node)
-        is_static = all(v.is_static for v in operands) and node.op not in _RANDOM and not node.subgraphs
+        is_static = all(v.is_static for v in operands) and node.op not in _MAY_VARY and not node.subgraphs
         for value in node.outputs:
             value.is_static = is_static or value.constant is not None
             self.values[value.name] = value
